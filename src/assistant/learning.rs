@@ -1,0 +1,70 @@
+//! Ending a session: the local review at once, the llm engine's when it is ready.
+
+use anyhow::{Context, Result};
+
+use super::Assistant;
+use crate::domain::{Id, Session};
+use crate::memory::learn::llm::{self, Brief, Unsummarised};
+use crate::memory::learn::{Review, Study, Transcript};
+
+impl Assistant {
+    pub fn learns_by_llm(&self) -> bool {
+        self.engine.is_some()
+    }
+
+    pub async fn local_review(&self, session: Id) -> Result<Review> {
+        let (study, _) = self.study(session, false).await?;
+        self.review(study).await
+    }
+
+    pub async fn llm_review(&self, session: Id) -> Result<Review> {
+        let (study, transcript) = self.study(session, false).await?;
+        self.review(self.improve(study, &transcript).await?).await
+    }
+
+    /// For a session accepted before the llm engine had answered: whatever it finds that the local engine did not offer.
+    pub async fn follow_up(&self, session: Id) -> Result<Option<Review>> {
+        let (local, transcript) = self.study(session, true).await?;
+        let mut study = self.improve(local.clone(), &transcript).await?;
+        study.proposals.retain(|theirs| !local.proposals.iter().any(|ours| ours.overlaps(theirs)));
+        if study.proposals.is_empty() {
+            return self.memory.call(move |memories| memories.llm_has_answered(session)).await.map(|()| None);
+        }
+        self.review(study).await.map(Some)
+    }
+
+    /// Has the llm engine reword the semantic memories and profile that have changed. If it fails they stay plain lists.
+    pub async fn summarise(&self) -> Result<()> {
+        let Some(Ok(remote)) = &self.engine else { return Ok(()) };
+        let waiting = self.memory.call(|memories| Ok(Unsummarised::of(memories.bank()?))).await?;
+        match waiting.summarise(remote).await {
+            Ok(summaries) if !summaries.is_empty() => self.memory.call(move |memories| memories.set_summaries(summaries)).await,
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn improve(&self, study: Study, transcript: &Transcript) -> Result<Study> {
+        let remote = match &self.engine {
+            Some(Ok(remote)) => remote,
+            Some(Err(cause)) => return Ok(Study { engine: format!("local engine, since {cause}"), ..study }),
+            None => return Ok(study),
+        };
+        let (settings, subject) = (self.settings.clone(), study.clone());
+        let brief = self.memory.call(move |memories| Ok(Brief::of(memories.bank()?, &subject, &settings))).await?;
+        Ok(llm::improve(remote, &*self.reader().await?, &brief, transcript, study, &self.settings).await)
+    }
+
+    async fn study(&self, id: Id, afresh: bool) -> Result<(Study, Transcript)> {
+        self.reader().await?;
+        let studying = self.memory.call(move |memories| {
+            let session = memories.sessions_where(|session| session.id == id)?.pop().context("that session has no messages")?;
+            let learnt = if afresh { 0 } else { session.learnt };
+            memories.study(&[Session { learnt, ..session }])?.pop().context("that session has no messages")
+        });
+        studying.await
+    }
+
+    async fn review(&self, study: Study) -> Result<Review> {
+        self.memory.call(|memories| memories.review(study)).await
+    }
+}

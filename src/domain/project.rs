@@ -1,0 +1,25 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Id;
+
+/// One entry of the structure gate's project note. Its running state is the memories that name it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Project {
+    pub id: Id,
+    pub label: String,
+    pub status: ProjectStatus,
+    pub sessions: Vec<Id>,
+    pub last_active: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ProjectStatus {
+    Ongoing,
+    /// The user said that it is over.
+    Completed,
+    /// Nothing has been heard of it for `gate.quiet_days`.
+    Quiet,
+}

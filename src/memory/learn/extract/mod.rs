@@ -1,0 +1,119 @@
+//! The local engine's extractor. It keeps the user's own words, and generates nothing but labels and resolved dates.
+
+mod amounts;
+mod documents;
+mod site;
+mod statements;
+
+use anyhow::Result;
+use jiff::ZonedDateTime;
+use jiff::civil::Weekday;
+
+pub use self::site::{Antecedents, Site};
+use super::{Intent, Proposal, Transcript, Turn};
+use crate::domain::{Form, Id, Message, Role};
+use crate::memory::note::Note;
+use crate::models::reader::{Act, Reader};
+use crate::text::{pattern, sentences};
+
+/// Below this a clause is not even offered in the review.
+const WORTH_OFFERING: f32 = 0.2;
+
+/// Proposals from the turns numbered `from` on; earlier turns are only context.
+pub fn propose(reader: &Reader, transcript: &Transcript, from: usize, week_start: Weekday) -> Result<Vec<Proposal>> {
+    let mut documents = documents::Dictation::of(transcript);
+    let (mut proposals, mut antecedents) = (Vec::new(), Antecedents::default());
+    for episode in &transcript.episodes {
+        antecedents.fade();
+        let mut pretending = false;
+        for index in episode.clone() {
+            let (turn, before) = (&transcript.turns[index], index.checked_sub(1).map(|index| &transcript.turns[index]));
+            for clause in &turn.clauses {
+                let site = Site { reader, turn, clause, antecedents: &antecedents, week_start };
+                let mut found = match documents.take(&site)? {
+                    Some(items) => items,
+                    None if turn.foreign => statements::verbatim(&site)?,
+                    None if is_quoted(&site) => Vec::new(),
+                    None => from_clause(&site, before)?,
+                };
+                // Inside a role-play or a story, even a plain statement is probably in character.
+                found.iter_mut().filter(|_| pretending).for_each(|proposal| proposal.confidence = proposal.confidence.powi(2) * 0.75);
+                proposals.extend(found.into_iter().filter(|proposal| index >= from && proposal.confidence >= WORTH_OFFERING));
+                pretending |= clause.acts.of(Act::Fiction) > 0.8 && invites_play(&turn.message.text);
+                antecedents = antecedents.after(turn, clause);
+            }
+        }
+    }
+    Ok(proposals)
+}
+
+fn invites_play(text: &str) -> bool {
+    pattern!(r"(?i)\b(?:pretend|role-?play|in character|act as|let'?s (?:say|play))\b").is_match(text)
+}
+
+/// Whatever the text says, as a memory: for what the user asks outright to have remembered.
+pub fn on_request(reader: &Reader, text: &str, at: &ZonedDateTime, week_start: Weekday) -> Result<Option<Proposal>> {
+    let Some(clause) = reader.read_whole(text)? else { return Ok(None) };
+    let message = Message { id: Id::random(), session: Id::default(), role: Role::User, text: text.to_owned(), at: at.clone(), name: None, source_id: None };
+    let turn = Turn { message, clauses: vec![clause], foreign: crate::text::words::is_foreign(text) };
+    let site = Site { reader, turn: &turn, clause: &turn.clauses[0], antecedents: &Antecedents::default(), week_start };
+    let found = if turn.foreign { statements::verbatim(&site)? } else { site.propose(site.likeliest_act())? };
+    let mut proposal = match found.into_iter().next() {
+        Some(proposal) => proposal,
+        None => site.finish(Intent::Add, site.draft(Form::Statement, site.wording(), 0), 1.0)?,
+    };
+    let Note { mut memory, sense, .. } = proposal.note;
+    memory.sources.clear();
+    proposal.note = Note::new(memory, sense);
+    Ok(Some(proposal))
+}
+
+/// A note that the user asked about something, for a session that they want kept although it states nothing.
+pub fn interest(reader: &Reader, transcript: &Transcript, week_start: Weekday) -> Result<Option<Proposal>> {
+    let Some((turn, clause)) = transcript.substance().find(|(_, clause)| clause.act().is_question()) else { return Ok(None) };
+    let site = Site { reader, turn, clause, antecedents: &Antecedents::default(), week_start };
+    let mut memory = site.draft(Form::Happening, format!("Asked: {}", site.text()), usize::MAX);
+    memory.importance = 0.3;
+    site.finish(Intent::Add, memory, 0.0).map(Some)
+}
+
+fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
+    if site.clause.act() == Act::Answer {
+        return statements::answer(site, before);
+    }
+    if site.clause.acts.mass(|act| site.allows(act)) < WORTH_OFFERING {
+        return Ok(Vec::new());
+    }
+    site.propose(site.likeliest_act())
+}
+
+/// Someone else's words, or words that are only mentioned.
+fn is_quoted(site: &Site) -> bool {
+    let range = &site.clause.range;
+    let quotations = sentences::quotations(&site.turn.message.text);
+    quotations.iter().any(|quotation| quotation.start <= range.start + 1 && range.end <= quotation.end + 1)
+}
+
+impl Site<'_> {
+    /// The remembered acts that the clause has the makings of.
+    fn allows(&self, act: Act) -> bool {
+        match act {
+            Act::Log | Act::Fix => !crate::text::amounts::find(self.text()).is_empty(),
+            Act::Doc | Act::Put | Act::Cut => false,
+            _ => act.is_remembered(),
+        }
+    }
+
+    pub fn likeliest_act(&self) -> Act {
+        self.clause.acts.likeliest(|act| self.allows(act))
+    }
+
+    pub fn propose(&self, act: Act) -> Result<Vec<Proposal>> {
+        let drafts = match act {
+            Act::Log | Act::Fix | Act::Goal => amounts::drafts(self, act)?,
+            _ => statements::drafts(self, act),
+        };
+        let confidence = self.clause.acts.mass(|act| self.allows(act));
+        drafts.into_iter().map(|(intent, memory)| self.finish(intent, memory, confidence)).collect()
+    }
+}

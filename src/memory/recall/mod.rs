@@ -1,0 +1,139 @@
+//! The read path: query → need → plan → search and arithmetic → user state. Nothing here changes the store.
+
+mod archive;
+pub mod grpo;
+mod ledger;
+mod lists;
+pub mod llm;
+mod plan;
+mod query;
+mod quotes;
+pub mod rank;
+mod rewrite;
+mod state;
+
+use std::time::Instant;
+
+use anyhow::Result;
+use heed::RoTxn;
+use jiff::ZonedDateTime;
+
+pub use self::archive::Hit;
+pub use self::plan::{Plan, Target};
+pub use self::query::Query;
+pub use self::rewrite::Policy;
+pub use self::state::{Line, Section, UserState};
+use super::bank::Bank;
+use super::note::Note;
+use super::profile::{self, Facet};
+use crate::domain::{Id, Moment};
+use crate::models::reader::Reader;
+use crate::settings::Settings;
+use crate::store::Store;
+use crate::text::dates::{Calendar, Lean};
+
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub text: String,
+    /// The user's earlier messages in this conversation, oldest first.
+    pub earlier: Vec<String>,
+    pub now: ZonedDateTime,
+    /// In characters.
+    pub budget: usize,
+    /// The conversation that it is asked in, which the model sees already.
+    pub session: Option<Id>,
+    /// The state goes to another machine, so private memories stay out.
+    pub leaves_machine: bool,
+}
+
+/// The memories as they stood at one moment.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub bank: &'a Bank,
+    pub settings: &'a Settings,
+    pub now: Moment,
+    pub leaves_machine: bool,
+}
+
+impl<'a> View<'a> {
+    /// Learnt by now, not forgotten, and allowed out.
+    pub fn known(self) -> impl Iterator<Item = &'a Note> {
+        self.bank.notes().filter(move |note| self.shows(note))
+    }
+
+    pub fn current(self) -> impl Iterator<Item = &'a Note> {
+        self.known().filter(move |note| note.memory.holds(self.now))
+    }
+
+    pub fn shows(self, note: &Note) -> bool {
+        note.memory.forgotten.is_none() && note.memory.learnt <= self.now.instant && !(note.memory.private && self.leaves_machine)
+    }
+
+    pub fn calendar(self, lean: Lean) -> Calendar {
+        Calendar { today: self.now.date, week_start: self.settings.calendar.week_start, lean }
+    }
+}
+
+pub struct Recaller<'a> {
+    pub view: View<'a>,
+    pub store: &'a Store,
+    pub txn: &'a RoTxn<'a>,
+    /// Without it, recall goes by words alone.
+    pub reader: Option<&'a Reader>,
+}
+
+impl Recaller<'_> {
+    /// Follows `plan` if the llm engine has made one, and otherwise makes its own.
+    pub fn recall(&self, question: &Question, plan: Option<Plan>) -> Result<UserState> {
+        let started = Instant::now();
+        let earlier = if self.view.settings.recall.planning { question.earlier.as_slice() } else { &[] };
+        let query = Query::in_conversation(self.reader, &question.text, earlier, self.view.calendar(Lean::Past))?;
+        let mut state = UserState::new(plan.unwrap_or_else(|| Plan::local(&query, self.view)));
+        self.always(&mut state);
+        for step in state.plan.steps.clone() {
+            let query = if step.query == query.text { &query } else { &Query::read(self.reader, &step.query)? };
+            match step.store {
+                Target::Ledger => state.answer(ledger::figures(query, self.view, self.reader)?),
+                Target::Tasks => state.answer(lists::tasks(query, self.view)),
+                Target::Events => state.answer(lists::events(query, self.view)),
+                Target::Documents => state.answer(lists::document(query, self.view)),
+                Target::Profile => state.answer(lists::portrait(self.view)),
+                Target::Preferences => state.extend(lists::preferences(query, self.view, state.plan.need.wants_ideas)),
+                Target::Memories | Target::Past => self.search(query, step.store == Target::Past, &mut state)?,
+                Target::Archive if state.sufficient => {}
+                Target::Archive => {
+                    state.tier = super::tiers::ARCHIVE;
+                    state.extend(quotes::find(self, query, question.session, state.plan.need.personal)?);
+                }
+            }
+        }
+        state.settle(question.budget);
+        state.milliseconds = started.elapsed().as_secs_f32() * 1000.0;
+        Ok(state)
+    }
+
+    /// A name and standing instructions are all that goes into every prompt.
+    fn always(&self, state: &mut UserState) {
+        let mut standing: Vec<&Note> = self.view.current().filter(|note| matches!(profile::facet(note), Some(Facet::Name | Facet::Instruction))).collect();
+        standing.sort_by_key(|note| note.memory.learnt);
+        state.extend(standing.into_iter().map(|note| Line { section: Section::Profile, ..Line::of(note, self.view, 2.0) }));
+    }
+
+    fn search(&self, query: &Query, wants_past: bool, state: &mut UserState) -> Result<()> {
+        let personal = state.plan.need.personal;
+        let mut found = rank::search(query, self.view, wants_past);
+        if let Some(reader) = self.reader.filter(|_| self.view.settings.recall.rewriter && !found.sufficient && personal > 0.3) {
+            let policy = self.view.bank.personal.policy.as_ref().unwrap_or_else(|| Policy::shipped());
+            if let Some(rewritten) = policy.rewrite(reader, query, self.view, &found)? {
+                found = rank::search(&rewritten, self.view, wants_past);
+                state.rewrite = Some(rewritten.text);
+            }
+        }
+        state.tier = state.tier.max(found.tier);
+        // A list or a figure is the answer already; only what is clearly relevant is added to it.
+        let lines = rank::choose(&found, self.view, if state.sufficient { personal.min(0.3) } else { personal }, wants_past);
+        state.sufficient |= found.answers();
+        state.extend(lines);
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! Ranks memories for a query, tier by tier, along the episodic and the semantic path.
+
+use std::collections::HashMap;
+
+use super::state::is_history;
+use super::{Line, Query, View};
+use crate::domain::{Form, Id};
+use crate::memory::note::Note;
+use crate::memory::{heads, tiers};
+use crate::models::mlp::sigmoid;
+use crate::text::dates::{Lean, Period};
+use crate::text::words::Terms;
+
+/// A memory this relevant ends the search without asking the next tier.
+const SUFFICIENT: f32 = 0.95;
+/// A memory this relevant is taken to answer the question, so the archive is not quoted.
+const ANSWERS: f32 = 0.8;
+const MOST_LINES: usize = 8;
+/// Weights in log-odds.
+const PROFILE_PRIOR: f32 = 0.8;
+const SEMANTIC_PATH: f32 = 3.0;
+const IN_PERIOD: f32 = 1.0;
+const RECENCY: f32 = 0.3;
+const FEEDBACK: f32 = 2.5;
+
+pub struct Ranked<'a> {
+    /// Best first.
+    pub notes: Vec<(f32, &'a Note)>,
+    pub tier: u8,
+    pub sufficient: bool,
+}
+
+impl Ranked<'_> {
+    pub fn answers(&self) -> bool {
+        self.notes.first().is_some_and(|(score, _)| *score >= ANSWERS)
+    }
+}
+
+struct Scorer<'a> {
+    query: &'a Query,
+    view: View<'a>,
+    periods: Vec<Period>,
+    /// What each memory gains from the semantic memory that it belongs to, and from the user's feedback.
+    lent: HashMap<Id, f32>,
+}
+
+pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a> {
+    let scorer = Scorer::new(query, view);
+    let recent = tiers::recent_sessions(view.bank, view.now.instant, &view.settings.tiers);
+    let tier_of = |note: &Note| match note.memory.sources.last() {
+        _ if !view.settings.tiers.enabled => tiers::ARCHIVE,
+        Some(source) if recent.contains(&source.session) => 1,
+        _ => tiers::tier(view.bank, note.memory.id),
+    };
+    let mut ranked = Ranked { notes: Vec::new(), tier: 0, sufficient: false };
+    while ranked.tier < tiers::ARCHIVE && !ranked.sufficient {
+        ranked.tier += 1;
+        let members = view.known().filter(|note| tier_of(note) == ranked.tier && is_history(note));
+        ranked.notes.extend(members.map(|note| (scorer.score(note), note)));
+        ranked.notes.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // Close is not enough: it must hold, and mention all that the question names.
+        let settles = |(score, note): &(f32, &Note)| *score >= SUFFICIENT && note.memory.holds(view.now) && query.key.without(&note.terms).is_empty() && query.who.without(&note.terms).is_empty();
+        ranked.sufficient = !wants_past && ranked.notes.first().is_some_and(settles);
+    }
+    ranked
+}
+
+/// The lines for the memories that are relevant enough, given how personal the question is.
+pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> Vec<Line> {
+    let Some(&(top, _)) = ranked.notes.first() else { return Vec::new() };
+    let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.08 * top);
+    let best_current = ranked.notes.iter().find(|(_, note)| note.memory.holds(view.now)).map_or(0.0, |(score, _)| *score);
+    let mut lines = Vec::new();
+    for &(score, note) in ranked.notes.iter().take_while(|(score, _)| *score >= floor).take(MOST_LINES) {
+        let holds = note.memory.holds(view.now);
+        if holds || wants_past || (personal >= 0.7 && score >= 0.8 * best_current) {
+            lines.push(Line::of(note, view, if holds || wants_past { score } else { score / 2.0 }));
+        }
+        // The question may be closer to how things were put than to how they are put now.
+        let latest = view.bank.latest_version(note, |note| note.memory.holds(view.now));
+        if !view.shows(latest) || !latest.memory.holds(view.now) {
+            continue;
+        }
+        lines.push(Line::of(latest, view, score));
+        if personal >= 0.7 && score >= 0.5 * top {
+            // What was said in the same breath is often the other half of the answer.
+            let siblings = latest.memory.sources.iter().flat_map(|source| view.bank.citing(source.message));
+            let siblings = siblings.filter(|other| view.shows(other) && other.memory.holds(view.now) && other.shares_message_with(latest) && is_prose(other));
+            lines.extend(siblings.filter(|other| other.sense.areas.overlap(&latest.sense.areas) > 0.1).map(|other| Line::of(other, view, score / 2.0)));
+        }
+        if wants_past {
+            let replaced = view.known().filter(|old| is_history(old) && !old.memory.holds(view.now) && view.bank.latest_version(old, |_| false).memory.id == latest.memory.id);
+            lines.extend(replaced.map(|old| Line::of(old, view, score)));
+        }
+    }
+    lines
+}
+
+fn is_prose(note: &Note) -> bool {
+    !matches!(note.memory.form, Form::Entry { .. } | Form::Item { .. } | Form::Task { .. })
+}
+
+impl<'a> Scorer<'a> {
+    fn new(query: &'a Query, view: View<'a>) -> Self {
+        let mut lent: HashMap<Id, f32> = HashMap::new();
+        for semantic in view.bank.semantic().iter().filter(|_| view.settings.recall.semantic) {
+            let named = Terms::of(&semantic.title).shared(&query.terms) > 0;
+            let gain = SEMANTIC_PATH * (semantic.vector.cosine(&query.sense.text) - 0.25 + 0.25 * f32::from(named)).max(0.0);
+            lent.extend(semantic.members.iter().map(|&member| (member, gain)));
+        }
+        for feedback in &view.bank.personal.feedback {
+            let likeness = Terms::of(&feedback.query).likeness(&query.terms);
+            *lent.entry(feedback.memory).or_default() += FEEDBACK * (0.1 + likeness) * if feedback.helpful { 1.0 } else { -1.0 };
+        }
+        Self { periods: view.calendar(Lean::Past).periods(&query.text), query, view, lent }
+    }
+
+    fn score(&self, note: &Note) -> f32 {
+        let (query, memory) = (self.query, &note.memory);
+        if query.sense.is_blank() || note.sense.is_blank() || memory.form == Form::Verbatim {
+            return query.terms.share_in(&note.terms).sqrt() * 0.9;
+        }
+        let relevance = heads::shipped().relevance(query, note).clamp(1e-4, 0.999);
+        let profile = self.view.bank.profile_vector().filter(|_| self.view.settings.recall.profile_prior);
+        let age_years = (self.view.now.instant.duration_since(memory.learnt).as_secs_f32() / 3.15e7).min(2.0);
+        let terms = [
+            (relevance / (1.0 - relevance)).ln(),
+            self.lent.get(&memory.id).copied().unwrap_or(0.0),
+            profile.map_or(0.0, |profile| PROFILE_PRIOR * (profile.cosine(&note.sense.text) - 0.3)),
+            IN_PERIOD * f32::from(self.periods.iter().any(|period| period.contains(memory.held))),
+            -RECENCY * age_years,
+            // These have stores of their own, and would crowd out the rest.
+            if matches!(memory.form, Form::Entry { .. } | Form::Item { .. }) { -1.5 } else { 0.0 },
+        ];
+        sigmoid(terms.into_iter().sum())
+    }
+}

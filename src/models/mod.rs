@@ -1,0 +1,10 @@
+//! The embedder, the small heads over it, and the chat models.
+
+pub mod chat;
+pub mod embedded;
+pub mod embedder;
+pub mod hub;
+pub mod mlp;
+pub mod reader;
+pub mod remote;
+pub mod structured;

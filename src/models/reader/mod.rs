@@ -1,0 +1,168 @@
+//! The reader cuts a message into clauses and says what each one does, what it is about, and which words matter.
+
+pub mod labels;
+pub mod network;
+
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+use candle_core::{DType, Device, Tensor};
+use strum::VariantArray;
+
+pub use self::labels::{Act, Acts, Areas, Mark};
+use self::network::{Extent, FEATURES, Network};
+use super::embedder::Embedder;
+use super::hub::OnDownload;
+use super::mlp::{argmax, sigmoid, softmax};
+use crate::domain::Vector;
+use crate::text::sentences;
+use crate::text::words::Terms;
+
+const WEIGHTS: &[u8] = include_bytes!("../../../assets/weights/reader.safetensors");
+/// The tensors in the weights file that hold the known subjects: their names, a line each, and their vectors.
+pub const SUBJECT_NAMES: &str = "subject.names";
+pub const SUBJECT_VECTORS: &str = "subject.vectors";
+/// How sharply closeness to a known subject turns into probability.
+pub const SUBJECT_SHARPNESS: f32 = 20.0;
+
+pub struct Reader {
+    pub embedder: Embedder,
+    network: Network,
+    subjects: Vec<(String, Vector)>,
+}
+
+/// What a text means, for comparing it with others.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sense {
+    pub text: Vector,
+    /// Near "car" for both "my Fiesta won't start" and "what do I drive?".
+    pub subject: Vector,
+    pub areas: Areas,
+}
+
+#[derive(Clone, Debug)]
+pub struct Clause {
+    /// In the bytes of the text that was read, like every range here.
+    pub range: Range<usize>,
+    pub sentence: Range<usize>,
+    pub acts: Acts,
+    /// The probability that it is central to who the person is, or to their safety.
+    pub central: f32,
+    /// Its text vector is that of the whole sentence.
+    pub sense: Sense,
+    pub marks: Vec<(Mark, Range<usize>)>,
+    /// The likeliest thing, for acts that need one when no word was marked outright.
+    pub best_thing: Option<Range<usize>>,
+}
+
+impl Clause {
+    pub fn marked(&self, mark: Mark) -> impl Iterator<Item = Range<usize>> {
+        self.marks.iter().filter(move |(own, _)| *own == mark).map(|(_, range)| range.clone())
+    }
+
+    pub fn act(&self) -> Act {
+        self.acts.likeliest(|_| true)
+    }
+}
+
+impl Reader {
+    pub fn load(on_download: OnDownload) -> Result<Self> {
+        Self::with_weights(Embedder::load(on_download)?, WEIGHTS)
+    }
+
+    pub fn with_weights(embedder: Embedder, weights: &[u8]) -> Result<Self> {
+        let mut tensors = candle_core::safetensors::load_buffer(weights, &Device::Cpu)?;
+        let mut take = |name| tensors.remove(name).context("the reader's weights lack their subjects");
+        let names = String::from_utf8(take(SUBJECT_NAMES)?.to_vec1()?)?;
+        let vectors = take(SUBJECT_VECTORS)?.to_dtype(DType::F32)?.to_vec2::<f32>()?;
+        let subjects = names.lines().zip(vectors).map(|(name, vector)| (name.to_owned(), Vector::new(&vector))).collect();
+        let tensors = tensors.into_iter().map(|(name, tensor)| Ok((name, tensor.to_dtype(DType::F32)?)));
+        Ok(Self { embedder, network: Network(tensors.collect::<Result<_>>()?), subjects })
+    }
+
+    /// The clauses of the writer's own sentences; pasted material is passed over.
+    pub fn read(&self, text: &str) -> Result<Vec<Clause>> {
+        let mut clauses = Vec::new();
+        for sentence in sentences::own(text) {
+            clauses.extend(self.read_sentence(text, sentence, true)?);
+        }
+        Ok(clauses)
+    }
+
+    /// The text as a single clause, or `None` if it has no words.
+    pub fn read_whole(&self, text: &str) -> Result<Option<Clause>> {
+        Ok(self.read_sentence(text, 0..text.floor_char_boundary(1500), false)?.pop())
+    }
+
+    /// The known subject that a subject vector stands for, and how surely.
+    pub fn name_subject(&self, subject: &Vector) -> (&str, f32) {
+        let logits: Vec<f32> = self.subjects.iter().map(|(_, known)| SUBJECT_SHARPNESS * known.cosine(subject)).collect();
+        let best = argmax(&logits);
+        self.subjects.get(best).map_or(("", 0.0), |(name, _)| (name, softmax(&logits)[best]))
+    }
+
+    /// The usual name of a ledger category: the user's own word if that is a known subject, else the predicted one.
+    pub fn name_category(&self, word: Option<&str>, predicted: &Vector) -> Result<Option<String>> {
+        let terms = word.map(Terms::of).unwrap_or_default();
+        if let Some((name, _)) = self.subjects.iter().find(|(name, _)| !terms.is_empty() && Terms::of(name) == terms) {
+            return Ok(Some(name.clone()));
+        }
+        let own = word.map(|word| self.embedder.embed(word)).transpose()?;
+        let blended = Vector::blend([(predicted, 1.0)].into_iter().chain(own.iter().map(|own| (own, 0.3))));
+        let (name, sureness) = self.name_subject(blended.as_ref().unwrap_or(predicted));
+        Ok((sureness > 0.35).then(|| name.to_owned()))
+    }
+
+    fn read_sentence(&self, text: &str, sentence: Range<usize>, cut: bool) -> Result<Vec<Clause>> {
+        let tokens = self.embedder.tokens(&text[sentence.clone()])?;
+        let (words, features) = network::featurise(&text[sentence.clone()], &tokens);
+        if words.is_empty() {
+            return Ok(Vec::new());
+        }
+        let all = 0..words.len();
+        let features = Tensor::from_vec(features, (words.len(), FEATURES), &Device::Cpu)?;
+        let outputs = self.network.words(features, std::slice::from_ref(&all), &mut Ok)?;
+        let opens = outputs.opens.flatten_all()?.to_vec1::<f32>()?;
+        let marks: Vec<Vec<f32>> = outputs.marks.to_vec2::<f32>()?.iter().map(|logits| softmax(logits)).collect();
+        let starts: Vec<usize> = all.clone().filter(|&word| word == 0 || (cut && opens[word] > 0.0)).chain([all.end]).collect();
+        let extents: Vec<Extent> = starts.windows(2).map(|pair| Extent { clause: pair[0]..pair[1], sentence: all.clone() }).collect();
+        let heads = self.network.clauses(&outputs, &extents, &mut Ok)?;
+        let [acts, central, areas, subjects] = [heads.acts, heads.central, heads.areas, heads.subject].map(|head| head.to_vec2::<f32>());
+        let (acts, central, areas, subjects) = (acts?, central?, areas?, subjects?);
+        let bytes = |run: Range<usize>| sentence.start + words[run.start].start..sentence.start + words[run.end - 1].end;
+        let vector = tokens.sentence_vector();
+        let clauses = extents.into_iter().enumerate().map(|(index, Extent { clause, .. })| Clause {
+            range: bytes(clause.clone()),
+            sentence: sentence.clone(),
+            acts: Acts(softmax(&acts[index])),
+            central: sigmoid(central[index][0]),
+            sense: Sense {
+                text: vector.clone(),
+                subject: Vector::new(&subjects[index]),
+                areas: Areas(std::array::from_fn(|area| (255.0 * sigmoid(areas[index][area])) as u8)),
+            },
+            marks: marked_runs(&marks, clause.clone()).into_iter().map(|(mark, run)| (mark, bytes(run))).collect(),
+            best_thing: best_thing(&marks, clause).map(bytes),
+        });
+        Ok(clauses.collect())
+    }
+}
+
+fn marked_runs(marks: &[Vec<f32>], clause: Range<usize>) -> Vec<(Mark, Range<usize>)> {
+    let mut runs: Vec<(Mark, Range<usize>)> = Vec::new();
+    for word in clause {
+        match (Mark::VARIANTS[argmax(&marks[word])], runs.last_mut()) {
+            (Mark::Plain, _) => {}
+            (mark, Some((open, run))) if *open == mark && run.end == word => run.end += 1,
+            (mark, _) => runs.push((mark, word..word + 1)),
+        }
+    }
+    runs
+}
+
+fn best_thing(marks: &[Vec<f32>], clause: Range<usize>) -> Option<Range<usize>> {
+    let thing = |word: usize| marks[word][Mark::Thing as usize];
+    let peak = clause.clone().max_by(|&a, &b| thing(a).total_cmp(&thing(b))).filter(|&peak| thing(peak) > 0.05)?;
+    let near = |word: &usize| thing(*word) > 0.4 * thing(peak);
+    Some((clause.start..=peak).rev().take_while(near).last()?..(peak..clause.end).take_while(near).last()? + 1)
+}

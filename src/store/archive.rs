@@ -1,0 +1,100 @@
+//! Messages in the order in which they were stored, and the two ways of finding them.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use heed::{RoTxn, RwTxn};
+
+use super::Store;
+use crate::domain::{Id, Message, Vector};
+
+/// A message's number in this store, counted from 0 without gaps. Both indexes refer to messages by it.
+pub type Seq = u32;
+
+/// Newer vectors are scanned exactly until this many have gathered, since every build of the forest is slow.
+const FOREST_BATCH: Seq = 4096;
+/// The forest ranks by signs alone, so this many of its candidates are rescored.
+const RESCORED: usize = 1000;
+
+impl Store {
+    pub fn append(&self, txn: &mut RwTxn, message: &Message) -> Result<Seq> {
+        let seq = self.message_count(txn)?;
+        self.tables.messages.put(txn, &seq, message)?;
+        self.tables.turns.put(txn, &[message.session.as_bytes(), &seq.to_be_bytes()].concat(), &())?;
+        Ok(seq)
+    }
+
+    pub fn message_count(&self, txn: &RoTxn) -> Result<Seq> {
+        Ok(self.tables.messages.len(txn)? as Seq)
+    }
+
+    pub fn message(&self, txn: &RoTxn, seq: Seq) -> Result<Option<Message>> {
+        Ok(self.tables.messages.get(txn, &seq)?)
+    }
+
+    pub fn messages_from<'t>(&self, txn: &'t RoTxn, first: Seq) -> Result<impl Iterator<Item = Result<(Seq, Message)>> + use<'t>> {
+        Ok(self.tables.messages.range(txn, &(first..))?.map(|row| Ok(row?)))
+    }
+
+    pub fn turns(&self, txn: &RoTxn, session: Id) -> Result<Vec<Seq>> {
+        let seq = |key: &[u8]| key.last_chunk().copied().map_or(0, Seq::from_be_bytes);
+        self.tables.turns.prefix_iter(txn, session.as_bytes())?.map(|row| Ok(seq(row?.0))).collect()
+    }
+
+    pub fn transcript(&self, txn: &RoTxn, session: Id) -> Result<Vec<Message>> {
+        self.turns(txn, session)?.into_iter().filter_map(|seq| self.message(txn, seq).transpose()).collect()
+    }
+
+    /// Messages are embedded in order, so this is also the first one that has no vector.
+    pub fn vector_count(&self, txn: &RoTxn) -> Result<Seq> {
+        Ok(self.tables.message_vectors.len(txn)? as Seq)
+    }
+
+    pub fn set_vector(&self, txn: &mut RwTxn, seq: Seq, vector: &Vector) -> Result<()> {
+        Ok(self.tables.message_vectors.put(txn, &seq, vector.as_bytes())?)
+    }
+
+    pub fn similarity(&self, txn: &RoTxn, seq: Seq, query: &Vector) -> Result<Option<f32>> {
+        Ok(self.tables.message_vectors.get(txn, &seq)?.map(|stored| query.cosine_to_bytes(stored)))
+    }
+
+    /// Exact cosines for the forest's candidates and for everything newer than the forest.
+    pub fn nearest(&self, txn: &RoTxn, query: &Vector) -> Result<BTreeMap<Seq, f32>> {
+        // Without the forest the scan below covers everything: slower, and just as right.
+        let (built, candidates) = self.forest.search(query, RESCORED).unwrap_or_default();
+        let mut cosines = BTreeMap::new();
+        for seq in candidates {
+            cosines.extend(self.similarity(txn, seq, query)?.map(|cosine| (seq, cosine)));
+        }
+        for row in self.tables.message_vectors.range(txn, &(built..))? {
+            let (seq, stored) = row?;
+            cosines.insert(seq, query.cosine_to_bytes(stored));
+        }
+        Ok(cosines)
+    }
+
+    /// BM25 scores for the terms, best first. The index catches up first.
+    pub fn matching(&self, txn: &RoTxn, terms: &[&str], limit: usize) -> Result<Vec<(Seq, f32)>> {
+        self.index_words(txn)?;
+        self.words.search(terms, limit)
+    }
+
+    pub fn index_words(&self, txn: &RoTxn) -> Result<()> {
+        self.words.catch_up(self.message_count(txn)?, |first| self.messages_from(txn, first))
+    }
+
+    pub fn forest_is_due(&self) -> Result<bool> {
+        Ok(self.vector_count(&*self.read()?)? >= self.forest.count().unwrap_or(Seq::MAX - FOREST_BATCH) + FOREST_BATCH)
+    }
+
+    /// Slow, but it has an environment of its own and so never holds up a message.
+    pub fn grow_forest(&self) -> Result<()> {
+        let txn = self.read()?;
+        self.forest.extend(|first| Ok(self.tables.message_vectors.range(&txn, &(first..))?.map(|row| Ok(row?))))
+    }
+
+    /// How many messages the word index and the forest hold. Either fails if that index is damaged.
+    pub fn index_counts(&self) -> (Result<Seq>, Result<Seq>) {
+        (self.words.verify(), self.forest.count())
+    }
+}

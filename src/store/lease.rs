@@ -1,0 +1,45 @@
+//! Lets one process have the store to itself while others stay running.
+//!
+//! Every open store holds a shared lock on `store.lock`, and long-lived processes close the store whenever they are idle.
+//! Whoever needs it alone first takes `request.lock`, which stops anyone from reopening, and then waits for the rest to
+//! let go. Both are locks of the operating system, so a dead process leaves none behind.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Lease {
+    _locks: Vec<File>,
+}
+
+impl Lease {
+    pub fn shared(folder: &Path) -> Result<Self> {
+        let (request, store) = files(folder)?;
+        request.lock_shared()?;
+        store.lock_shared()?;
+        Ok(Self { _locks: vec![store] })
+    }
+
+    pub fn exclusive(folder: &Path) -> Result<Self> {
+        let (request, store) = files(folder)?;
+        request.lock()?;
+        let started = Instant::now();
+        loop {
+            match store.try_lock() {
+                Ok(()) => return Ok(Self { _locks: vec![store, request] }),
+                Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(20)),
+                Err(TryLockError::WouldBlock) => bail!("another Tierce process is still using the store; try again when it has finished"),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+            }
+        }
+    }
+}
+
+fn files(folder: &Path) -> std::io::Result<(File, File)> {
+    let open = |name| File::options().create(true).truncate(false).write(true).open(folder.join(name));
+    Ok((open("request.lock")?, open("store.lock")?))
+}
