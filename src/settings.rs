@@ -111,7 +111,8 @@ impl Settings {
         }
         let configured: Self = table.clone().try_into()?;
         for assignment in overrides {
-            apply_override(&mut table, assignment).map_err(|error| UsageError(format!("--set {assignment}: {error:#}")))?;
+            apply_override(&mut table, assignment)
+                .map_err(|error| UsageError(format!("--set {assignment}: {error:#}")))?;
         }
         let mut settings: Self = table.try_into()?;
         let key_given = overrides.iter().any(|assignment| assignment.trim_start().starts_with("chat.api_key_env"));
@@ -148,10 +149,14 @@ fn defaults() -> Table {
 
 fn apply_file(table: &mut Table, bytes: &[u8]) -> Result<()> {
     let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
-    let file: Table = text.parse().map_err(|error| anyhow!("{error}Mend that line, or delete the file to start from the defaults"))?;
+    let file: Table = text
+        .parse()
+        .map_err(|error| anyhow!("{error}Mend that line, or delete the file to start from the defaults"))?;
     for (section, keys) in file {
         match keys {
-            Value::Table(keys) => keys.into_iter().try_for_each(|(key, value)| set(table, &format!("{section}.{key}"), |_| Ok(value)))?,
+            Value::Table(keys) => {
+                keys.into_iter().try_for_each(|(key, value)| set(table, &format!("{section}.{key}"), |_| Ok(value)))?
+            }
             value => set(table, &section, |_| Ok(value))?,
         }
     }
@@ -172,7 +177,8 @@ fn set(table: &mut Table, name: &str, value: impl FnOnce(&Value) -> Result<Value
     let slot = name.split_once('.').and_then(|(section, key)| table.get_mut(section)?.get_mut(key));
     let Some(slot) = slot else { bail!("there is no setting `{name}`; did you mean `{}`?", nearest_name(name)) };
     *slot = value(slot)?;
-    let settings: Settings = table.clone().try_into().map_err(|error: toml::de::Error| anyhow!("`{name}`: {}", error.message()))?;
+    let settings: Settings =
+        table.clone().try_into().map_err(|error: toml::de::Error| anyhow!("`{name}`: {}", error.message()))?;
     let url = &settings.chat.base_url;
     if !url.is_empty() && !reqwest::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
         bail!("`{name}` must be a web address such as http://localhost:11434/v1");
@@ -185,16 +191,22 @@ fn set(table: &mut Table, name: &str, value: impl FnOnce(&Value) -> Result<Value
 
 fn nearest_name(name: &str) -> String {
     let table = defaults();
-    let names = table.iter().flat_map(|(section, keys)| keys.as_table().into_iter().flat_map(Table::keys).map(move |key| (section, key)));
-    let distance = |section, key| strsim::levenshtein(name, &format!("{section}.{key}")).min(strsim::levenshtein(name, key));
-    names.min_by_key(|&(section, key)| distance(section, key)).map_or_else(String::new, |(section, key)| format!("{section}.{key}"))
+    let names = table
+        .iter()
+        .flat_map(|(section, keys)| keys.as_table().into_iter().flat_map(Table::keys).map(move |key| (section, key)));
+    let distance =
+        |section, key| strsim::levenshtein(name, &format!("{section}.{key}")).min(strsim::levenshtein(name, key));
+    names
+        .min_by_key(|&(section, key)| distance(section, key))
+        .map_or_else(String::new, |(section, key)| format!("{section}.{key}"))
 }
 
 fn weekday<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Weekday, D::Error> {
     let name = String::deserialize(deserializer)?;
     let mut days = Weekday::Monday.cycle_forward().take(7);
-    days.find(|day| format!("{day:?}").eq_ignore_ascii_case(&name))
-        .ok_or_else(|| serde::de::Error::custom(format!("`{name}` is no day of the week; give one such as monday or sunday")))
+    days.find(|day| format!("{day:?}").eq_ignore_ascii_case(&name)).ok_or_else(|| {
+        serde::de::Error::custom(format!("`{name}` is no day of the week; give one such as monday or sunday"))
+    })
 }
 
 #[cfg(test)]
@@ -227,7 +239,8 @@ mod tests {
     fn the_written_file_reads_back_however_it_is_saved() {
         let chat = Chat { base_url: "http://localhost:1/v1".into(), model: "m\"7".into(), ..Settings::default().chat };
         let text = Settings::commented_file(&chat);
-        let utf16: Vec<u8> = format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<u8> =
+            format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(load(text.as_bytes(), &[]).unwrap().chat, chat);
         assert_eq!(load(&utf16, &[]).unwrap().chat, chat);
     }

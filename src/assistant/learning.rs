@@ -38,7 +38,9 @@ impl Assistant {
         let Some(Ok(remote)) = &self.engine else { return Ok(()) };
         let waiting = self.memory.call(|memories| Ok(Unsummarised::of(memories.bank()?))).await?;
         match waiting.summarise(remote).await {
-            Ok(summaries) if !summaries.is_empty() => self.memory.call(move |memories| memories.set_summaries(summaries)).await,
+            Ok(summaries) if !summaries.is_empty() => {
+                self.memory.call(move |memories| memories.set_summaries(summaries)).await
+            }
             _ => Ok(()),
         }
     }
@@ -57,7 +59,8 @@ impl Assistant {
     async fn study(&self, id: Id, afresh: bool) -> Result<(Study, Transcript)> {
         self.reader().await?;
         let studying = self.memory.call(move |memories| {
-            let session = memories.sessions_where(|session| session.id == id)?.pop().context("that session has no messages")?;
+            let session =
+                memories.sessions_where(|session| session.id == id)?.pop().context("that session has no messages")?;
             let learnt = if afresh { 0 } else { session.learnt };
             memories.study(&[Session { learnt, ..session }])?.pop().context("that session has no messages")
         });

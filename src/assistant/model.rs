@@ -40,7 +40,10 @@ impl ChatModel {
             return self.remote().map(|_| Ready { name: self.settings.chat.model.clone(), notice: None });
         }
         let this = self.clone();
-        tokio::task::spawn_blocking(move || this.with_embedded(|model| Ok(Ready { name: model.name.clone(), notice: model.notice.clone() }))).await?
+        tokio::task::spawn_blocking(move || {
+            this.with_embedded(|model| Ok(Ready { name: model.name.clone(), notice: model.notice.clone() }))
+        })
+        .await?
     }
 
     /// Dropping the future stops the reply.
@@ -66,7 +69,10 @@ impl ChatModel {
     /// A failed load is tried again next time, since the network may be back.
     fn with_embedded<T>(&self, work: impl FnOnce(&mut Embedded) -> Result<T>) -> Result<T> {
         let mut slot = self.embedded.lock().unwrap_or_else(PoisonError::into_inner);
-        let model = slot.take().map_or_else(|| Embedded::load(&self.settings.chat.model, &self.settings.embedded, &self.on_download), Ok)?;
+        let model = slot.take().map_or_else(
+            || Embedded::load(&self.settings.chat.model, &self.settings.embedded, &self.on_download),
+            Ok,
+        )?;
         work(slot.insert(model))
     }
 }

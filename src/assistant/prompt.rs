@@ -13,7 +13,8 @@ const CURRENT: &str = "What the user has told you before:";
 const PAST: &str = "No longer true:";
 
 pub fn build(transcript: &[Message], state: &UserState, today: Date) -> Vec<Turn> {
-    let mut turns = vec![Turn::new(Role::System, SYSTEM.trim_end().replace("{today}", &today.strftime("%A %Y-%m-%d").to_string()))];
+    let mut turns =
+        vec![Turn::new(Role::System, SYSTEM.trim_end().replace("{today}", &today.strftime("%A %Y-%m-%d").to_string()))];
     for message in transcript {
         match turns.last_mut() {
             // After a failed reply two user messages meet, which some chat templates refuse.

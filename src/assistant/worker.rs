@@ -57,13 +57,16 @@ fn serve(mut memories: Memories, jobs: &Receiver<Job>) {
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {
                 let more = if on_caught_up.is_some() { memories.catch_up() } else { Ok(false) };
-                let next = more.and_then(|more| Ok(if more { Some(Duration::ZERO) } else { memories.is_building(false)?.then_some(LINGER) }));
+                let next = more.and_then(|more| {
+                    Ok(if more { Some(Duration::ZERO) } else { memories.is_building(false)?.then_some(LINGER) })
+                });
                 patience = next.as_ref().ok().copied().flatten();
                 worked |= patience.is_some();
                 if patience.is_none() {
                     memories.release();
                     // Reporting leads to more work, so an attempt that did nothing stays silent.
-                    if let Some(report) = on_caught_up.as_ref().filter(|_| std::mem::take(&mut worked) || next.is_err()) {
+                    if let Some(report) = on_caught_up.as_ref().filter(|_| std::mem::take(&mut worked) || next.is_err())
+                    {
                         report(next.map(drop));
                     }
                 }

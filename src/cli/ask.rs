@@ -48,7 +48,7 @@ pub async fn run(assistant: &Assistant, mut text: String, remember: bool, output
     };
     let outcome = assistant.reply(Utterance { session, status, text, unmasked: false }, stop, report).await;
     if remember && can_learn {
-        super::import::learn_queued(assistant, assistant.learns_by_llm()).await?;
+        super::import::learn_queued(assistant, Some(session), assistant.learns_by_llm()).await?;
     }
     if !reply.is_empty() || outcome.is_ok() {
         output.emit(&json!({"session": session, "reply": reply}), String::new)?;

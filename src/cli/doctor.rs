@@ -15,17 +15,25 @@ pub async fn run(assistant: &Assistant, repair: bool, output: Output) -> Result<
     let mut findings = assistant.memory.call(|memories| memories.examine()).await?;
     findings.push(match tokio::task::spawn_blocking(Embedder::is_cached).await? {
         true => Finding { check: "embedder", status: Severity::Ok, detail: embedder::NAME.to_owned() },
-        false => Finding { check: "embedder", status: Severity::Warning, detail: format!("{} is downloaded at first use", embedder::NAME) },
+        false => Finding {
+            check: "embedder",
+            status: Severity::Warning,
+            detail: format!("{} is downloaded at first use", embedder::NAME),
+        },
     });
     let chat = &assistant.settings.chat;
     let (status, detail) = match Remote::new(chat, &chat.model) {
         _ if chat.base_url.is_empty() => (Severity::Ok, "the embedded model".to_owned()),
-        Ok(_) if chat.model.is_empty() => (Severity::Warning, "chat.model is empty, and most servers need it".to_owned()),
+        Ok(_) if chat.model.is_empty() => {
+            (Severity::Warning, "chat.model is empty, and most servers need it".to_owned())
+        }
         Ok(_) => (Severity::Ok, format!("{} at {}, not contacted", chat.model, chat.base_url)),
         Err(error) => (Severity::Warning, format!("{error:#}")),
     };
     findings.push(Finding { check: "provider", status, detail });
-    findings.iter().try_for_each(|finding| output.emit(finding, || format!("{:8} {:13} {}", finding.status, finding.check, finding.detail)))?;
+    findings.iter().try_for_each(|finding| {
+        output.emit(finding, || format!("{:8} {:13} {}", finding.status, finding.check, finding.detail))
+    })?;
     ensure!(findings.iter().all(|finding| finding.status != Severity::Damage), "the store is damaged; see above");
     Ok(())
 }

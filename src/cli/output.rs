@@ -39,8 +39,12 @@ pub fn complain(label: &str, text: &str) {
 
 /// Drawn only on a terminal.
 pub fn bar(label: &str, total: u64, counts: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {counts}, {{eta}} left")).unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(total).with_style(style).with_message(label.to_owned()).with_finish(indicatif::ProgressFinish::AndClear)
+    let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {counts}, {{eta}} left"))
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(total)
+        .with_style(style)
+        .with_message(label.to_owned())
+        .with_finish(indicatif::ProgressFinish::AndClear)
 }
 
 pub fn download_bar() -> OnDownload {

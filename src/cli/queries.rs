@@ -29,14 +29,28 @@ pub async fn search(assistant: &Assistant, query: QueryArgs, limit: usize, outpu
             json!({"source_id": message.source_id, "session": message.session, "text": hit.text, "score": hit.score, "role": message.role, "at": message.at.timestamp()})
         });
         output.emit(&json!({"hits": rows.collect::<Vec<_>>()}), || {
-            let lines = hits.iter().map(|hit| format!("{:5.1}  {}  {:9}  {}", hit.score, hit.message.at.date(), hit.message.role, shorten(&hit.text, 160)));
+            let lines = hits.iter().map(|hit| {
+                format!(
+                    "{:5.1}  {}  {:9}  {}",
+                    hit.score,
+                    hit.message.at.date(),
+                    hit.message.role,
+                    shorten(&hit.text, 160)
+                )
+            });
             if hits.is_empty() { "No message matches.".to_owned() } else { lines.collect::<Vec<_>>().join("\n") }
         })
     };
     each_question(assistant, query, None, output, answer).await
 }
 
-pub async fn recall(assistant: &Assistant, query: QueryArgs, budget: Option<usize>, deep: bool, output: Output) -> Result<()> {
+pub async fn recall(
+    assistant: &Assistant,
+    query: QueryArgs,
+    budget: Option<usize>,
+    deep: bool,
+    output: Output,
+) -> Result<()> {
     let answer = async |question| {
         let state = assistant.recall(question, deep).await?;
         output.emit(&state, || readable(&state))
@@ -45,15 +59,33 @@ pub async fn recall(assistant: &Assistant, query: QueryArgs, budget: Option<usiz
 }
 
 /// In a batch a bad line gets an `error` object in its place, so that answers stay in step, and the run fails at the end.
-async fn each_question(assistant: &Assistant, query: QueryArgs, budget: Option<usize>, output: Output, answer: impl AsyncFn(Question) -> Result<()>) -> Result<()> {
+async fn each_question(
+    assistant: &Assistant,
+    query: QueryArgs,
+    budget: Option<usize>,
+    output: Output,
+    answer: impl AsyncFn(Question) -> Result<()>,
+) -> Result<()> {
     try_reader(assistant).await;
     let question = |request: Request| {
-        let now = request.now.as_deref().map(times::parse).transpose()?.or_else(|| query.now.clone()).unwrap_or_else(ZonedDateTime::now);
+        let now = request
+            .now
+            .as_deref()
+            .map(times::parse)
+            .transpose()?
+            .or_else(|| query.now.clone())
+            .unwrap_or_else(ZonedDateTime::now);
         let question = assistant.question(request.query, request.earlier, now);
         anyhow::Ok(Question { budget: request.budget.or(budget).unwrap_or(question.budget), ..question })
     };
     if !query.batch {
-        return answer(question(Request { query: query.text.join(" "), now: None, budget: None, earlier: Vec::new() })?).await;
+        return answer(question(Request {
+            query: query.text.join(" "),
+            now: None,
+            budget: None,
+            earlier: Vec::new(),
+        })?)
+        .await;
     }
     let mut bad = 0;
     for (line, number) in std::io::BufRead::split(std::io::stdin().lock(), b'\n').zip(1..) {
@@ -61,7 +93,8 @@ async fn each_question(assistant: &Assistant, query: QueryArgs, budget: Option<u
         if line.trim_ascii().is_empty() {
             continue;
         }
-        match serde_json::from_str(&decode(&line)).context("it should be like {\"query\": \"…\"}").and_then(question) {
+        match serde_json::from_str(&decode(&line)).context("it should be like {\"query\": \"…\"}").and_then(question)
+        {
             Ok(question) => answer(question).await?,
             Err(error) => {
                 bad += 1;
@@ -77,8 +110,16 @@ async fn each_question(assistant: &Assistant, query: QueryArgs, budget: Option<u
 
 fn readable(state: &UserState) -> String {
     let stores: Vec<String> = state.plan.steps.iter().map(|step| step.store.to_string()).collect();
-    let mut text = format!("need: {}\nplan: {} (tier {}, {:.0} ms)\n", state.plan.need.summary, stores.join(", "), state.tier, state.milliseconds);
-    for (heading, lines) in [("Current", &state.current), ("Past", &state.past)].into_iter().filter(|(_, lines)| !lines.is_empty()) {
+    let mut text = format!(
+        "need: {}\nplan: {} (tier {}, {:.0} ms)\n",
+        state.plan.need.summary,
+        stores.join(", "),
+        state.tier,
+        state.milliseconds
+    );
+    for (heading, lines) in
+        [("Current", &state.current), ("Past", &state.past)].into_iter().filter(|(_, lines)| !lines.is_empty())
+    {
         text += &format!("\n{heading}\n{}\n", textwrap::indent(lines, "  "));
     }
     if state.lines.is_empty() {

@@ -71,16 +71,32 @@ pub enum Form {
     Happening,
     /// Kept word for word because the local engine cannot parse its language.
     Verbatim,
-    Taste { stance: Stance, context: Option<String> },
+    Taste {
+        stance: Stance,
+        context: Option<String>,
+    },
     Constraint,
     /// How the assistant should answer; part of every prompt.
     Instruction,
-    Task { due: Option<Date> },
-    Event { dated: bool },
-    Entry { amount: Quantity },
-    Goal { amount: Quantity, per: Option<Per>, ceiling: bool },
+    Task {
+        due: Option<Date>,
+    },
+    Event {
+        dated: bool,
+    },
+    Entry {
+        amount: Quantity,
+    },
+    Goal {
+        amount: Quantity,
+        per: Option<Per>,
+        ceiling: bool,
+    },
     Document,
-    Item { document: Id, part: Option<String> },
+    Item {
+        document: Id,
+        part: Option<String>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

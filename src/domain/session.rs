@@ -52,7 +52,17 @@ pub struct Session {
 
 impl Session {
     pub fn new(id: Id, started: ZonedDateTime, status: SessionStatus) -> Self {
-        Self { id, started, status, source_format: None, source_id: None, gate: None, project: None, learnt: 0, awaits_llm: false }
+        Self {
+            id,
+            started,
+            status,
+            source_format: None,
+            source_id: None,
+            gate: None,
+            project: None,
+            learnt: 0,
+            awaits_llm: false,
+        }
     }
 }
 
@@ -134,7 +144,8 @@ mod tests {
 
     #[test]
     fn a_time_in_an_unknown_zone_keeps_its_local_clock() {
-        let json = format!(r#"{{"id":"{}","started":"2026-03-01T23:30:00+05:30[Lost/Zone]","status":"done"}}"#, Id::random());
+        let json =
+            format!(r#"{{"id":"{}","started":"2026-03-01T23:30:00+05:30[Lost/Zone]","status":"done"}}"#, Id::random());
         let session: Session = serde_json::from_str(&json).unwrap();
         assert_eq!(session.started.datetime().to_string(), "2026-03-01T23:30:00");
     }

@@ -7,13 +7,14 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use heed::{RoTxn, RwTxn};
 use jiff::Timestamp;
+use jiff::civil::Date;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::note::Note;
 use super::recall::Policy;
 use super::semantic::{self, Semantic};
-use crate::domain::{Feedback, Id, Memory, Operation, Placement, Project, Session, Source, Vector};
+use crate::domain::{Feedback, Id, Memory, Moment, Operation, Placement, Project, Session, Source, Vector};
 use crate::models::reader::Sense;
 use crate::store::{Store, Table};
 
@@ -114,6 +115,17 @@ impl Bank {
         self.notes().filter(|note| note.memory.is_live())
     }
 
+    /// Oldest first: those that hold today or, with `all`, every one.
+    pub fn listed(&self, today: Date, all: bool) -> Vec<&Memory> {
+        let mut listed: Vec<&Memory> = self
+            .notes()
+            .map(|note| &note.memory)
+            .filter(|memory| all || memory.holds(Moment { instant: Timestamp::MAX, date: today }))
+            .collect();
+        listed.sort_by_key(|memory| (memory.learnt, memory.sources.first().map(|source| source.span.start)));
+        listed
+    }
+
     pub fn put(&mut self, note: Note) {
         self.derived.take();
         self.notes.insert(note.memory.id, Arc::new(note));
@@ -185,11 +197,23 @@ pub fn spans(memory: &Memory) -> impl Iterator<Item = &Source> {
     memory.sources.iter().chain(ending).chain(memory.forgotten.iter().flat_map(|forgotten| &forgotten.echoes))
 }
 
-fn differences<'a, T>(old: &'a BTreeMap<Id, T>, new: &'a BTreeMap<Id, T>, same: impl Fn(&T, &T) -> bool) -> impl Iterator<Item = (Id, Option<&'a T>)> {
+fn differences<'a, T>(
+    old: &'a BTreeMap<Id, T>,
+    new: &'a BTreeMap<Id, T>,
+    same: impl Fn(&T, &T) -> bool,
+) -> impl Iterator<Item = (Id, Option<&'a T>)> {
     let removed = old.keys().filter(|id| !new.contains_key(id)).map(|&id| (id, None));
-    new.iter().filter(move |(id, value)| !old.get(id).is_some_and(|old| same(old, value))).map(|(&id, value)| (id, Some(value))).chain(removed)
+    new.iter()
+        .filter(move |(id, value)| !old.get(id).is_some_and(|old| same(old, value)))
+        .map(|(&id, value)| (id, Some(value)))
+        .chain(removed)
 }
 
-fn save_plain<T: Serialize + DeserializeOwned + PartialEq + 'static>(table: &Table<T>, txn: &mut RwTxn, old: &BTreeMap<Id, T>, new: &BTreeMap<Id, T>) -> Result<()> {
+fn save_plain<T: Serialize + DeserializeOwned + PartialEq + 'static>(
+    table: &Table<T>,
+    txn: &mut RwTxn,
+    old: &BTreeMap<Id, T>,
+    new: &BTreeMap<Id, T>,
+) -> Result<()> {
     differences(old, new, T::eq).try_for_each(|(id, record)| table.set(txn, id, record))
 }

@@ -26,7 +26,9 @@ pub struct Heads {
 static HEADS: OnceLock<Heads> = OnceLock::new();
 
 pub fn shipped() -> &'static Heads {
-    HEADS.get_or_init(|| serde_json::from_str(include_str!("../../assets/weights/heads.json")).expect("the shipped heads are valid"))
+    HEADS.get_or_init(|| {
+        serde_json::from_str(include_str!("../../assets/weights/heads.json")).expect("the shipped heads are valid")
+    })
 }
 
 /// For training the rewriter against heads that are newer than this binary.
@@ -56,8 +58,11 @@ impl Heads {
     }
 }
 
+pub fn marks_change(text: &str) -> bool {
+    pattern!(r"(?i)\b(?:now|new|instead|switch\w*|mov(?:ed?|ing)|swap\w*|chang\w*|replac\w*|back (?:on|to|with)|any ?more|no longer|after all|as of|these days)\b").is_match(text)
+}
+
 pub fn relation_features(old: &Note, new: &Note, acts: &Acts) -> Vec<f32> {
-    let marks_change = pattern!(r"(?i)\b(?:now|new|instead|switch\w*|moved?|swap\w*|chang\w*|replac\w*|back (?:on|to|with)|any ?more|no longer|after all)\b");
     let marks_addition = pattern!(r"(?i)\b(?:also|another|second|too|as well|extra)\b");
     let mut features = closeness(&old.sense, &new.sense, &old.terms, &new.terms);
     features.extend(people(&old.who, &old.terms, &new.who, &new.terms));
@@ -66,7 +71,7 @@ pub fn relation_features(old: &Note, new: &Note, acts: &Acts) -> Vec<f32> {
         new.key.share_in(&old.terms),
         old.key.likeness(&new.key),
         f32::from(new.key.is_empty()),
-        f32::from(marks_change.is_match(&new.memory.text)),
+        f32::from(marks_change(&new.memory.text)),
         f32::from(marks_addition.is_match(&new.memory.text)),
         f32::from(old.memory.subject.is_some() && old.memory.subject == new.memory.subject),
         f32::from(matches!(old.memory.form, Form::Task { .. })),
@@ -122,7 +127,8 @@ pub fn continuity_features(before: &Turn, turn: &Turn) -> Vec<f32> {
 }
 
 fn closeness(a: &Sense, b: &Sense, a_terms: &Terms, b_terms: &Terms) -> Vec<f32> {
-    let cosines = [a.text.cosine(&b.text), a.subject.cosine(&b.subject), a.text.cosine(&b.subject), a.subject.cosine(&b.text)];
+    let cosines =
+        [a.text.cosine(&b.text), a.subject.cosine(&b.subject), a.text.cosine(&b.subject), a.subject.cosine(&b.text)];
     let others = [
         a.areas.overlap(&b.areas),
         a.areas.cosine(&b.areas),
@@ -137,5 +143,9 @@ fn closeness(a: &Sense, b: &Sense, a_terms: &Terms, b_terms: &Terms) -> Vec<f32>
 /// Whether each side is about someone else, and whether the other side mentions that someone.
 fn people(a_who: &Terms, a_terms: &Terms, b_who: &Terms, b_terms: &Terms) -> [f32; 3] {
     let unmentioned = |who: &Terms, terms: &Terms| f32::from(!who.is_empty() && who.shared(terms) == 0);
-    [f32::from(a_who.shared(b_terms) + b_who.shared(a_terms) > 0), unmentioned(a_who, b_terms), unmentioned(b_who, a_terms)]
+    [
+        f32::from(a_who.shared(b_terms) + b_who.shared(a_terms) > 0),
+        unmentioned(a_who, b_terms),
+        unmentioned(b_who, a_terms),
+    ]
 }

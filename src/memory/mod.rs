@@ -30,7 +30,7 @@ use self::learn::{Archive, Turn};
 use self::recall::{Hit, Plan, Question, Recaller, UserState, View};
 pub use self::records::{Record, Stored};
 pub use self::upkeep::{Finding, Severity};
-use crate::domain::{Id, Message, Moment};
+use crate::domain::{Id, Message, Moment, Project, ProjectStatus};
 use crate::models::reader::Reader;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -107,10 +107,18 @@ impl Memories {
         let store = self.store()?;
         let txn = store.read()?;
         self.refresh(&store, &txn)?;
-        Ok((profile::of(&self.bank, now), tiers::fill(&self.bank, store.message_count(&txn)? as usize, &self.settings.tiers)))
+        Ok((
+            profile::of(&self.bank, now),
+            tiers::fill(&self.bank, store.message_count(&txn)? as usize, &self.settings.tiers),
+        ))
     }
 
-    fn with_recaller<T>(&mut self, now: &ZonedDateTime, leaves_machine: bool, work: impl FnOnce(&Recaller) -> Result<T>) -> Result<T> {
+    fn with_recaller<T>(
+        &mut self,
+        now: &ZonedDateTime,
+        leaves_machine: bool,
+        work: impl FnOnce(&Recaller) -> Result<T>,
+    ) -> Result<T> {
         let store = self.store()?;
         let txn = store.read()?;
         self.refresh(&store, &txn)?;
@@ -131,14 +139,19 @@ impl Memories {
     fn refresh(&mut self, store: &Store, txn: &RoTxn) -> Result<()> {
         let generation = Some(store.meta(txn, "generation")?.unwrap_or(0));
         if generation != self.generation {
-            self.bank = Bank::load(store, txn).context("a record in the store is damaged; restore the data folder from a backup or an export")?;
+            self.bank = Bank::load(store, txn)
+                .context("a record in the store is damaged; restore the data folder from a backup or an export")?;
             self.generation = generation;
         }
         Ok(())
     }
 
     /// One transaction. With a label, what it does to memories can be undone.
-    fn change<T>(&mut self, label: Option<&str>, work: impl FnOnce(&mut Bank, &Store, &mut RwTxn) -> Result<T>) -> Result<T> {
+    fn change<T>(
+        &mut self,
+        label: Option<&str>,
+        work: impl FnOnce(&mut Bank, &Store, &mut RwTxn) -> Result<T>,
+    ) -> Result<T> {
         let store = self.store()?;
         let mut txn = store.write()?;
         self.refresh(&store, &txn)?;
@@ -147,7 +160,8 @@ impl Memories {
         bank.save(&self.bank, label, &store, &mut txn)?;
         let generation = self.generation.unwrap_or(0) + 1;
         store.set_meta(&mut txn, "generation", &generation)?;
-        txn.commit().with_context(|| format!("cannot write to {}; check that the disk has room", self.folder.display()))?;
+        txn.commit()
+            .with_context(|| format!("cannot write to {}; check that the disk has room", self.folder.display()))?;
         (self.bank, self.generation) = (bank, Some(generation));
         Ok(outcome)
     }
@@ -155,6 +169,19 @@ impl Memories {
 
 /// Brings all that depends on the memories back in step with them.
 fn settle(bank: &mut Bank, now: jiff::Timestamp, settings: &Settings) {
+    for project in bank.projects.values().cloned().collect::<Vec<_>>() {
+        // A label is the user's words too.
+        if bank.notes().any(|note| {
+            note.memory.forgotten.is_some()
+                && note.memory.project == Some(project.id)
+                && note.memory.value_or_text() == project.label
+        }) {
+            bank.projects.insert(
+                project.id,
+                Project { label: "(forgotten)".to_owned(), status: ProjectStatus::Completed, ..project },
+            );
+        }
+    }
     learn::draw_insights(bank);
     tiers::rebalance(bank, &[], now, &settings.tiers);
     if !bank.personal.summaries.is_empty() {

@@ -21,7 +21,11 @@ impl Note {
     pub fn new(memory: Memory, sense: Sense) -> Self {
         let of = |text: &Option<String>| text.as_deref().map(Terms::of).unwrap_or_default();
         // An entry's text is only its category and amount, but "at the market" in its quote should find it.
-        let quote = memory.sources.first().filter(|_| matches!(memory.form, Form::Entry { .. })).map_or("", |source| &source.quote);
+        let quote = memory
+            .sources
+            .first()
+            .filter(|_| matches!(memory.form, Form::Entry { .. }))
+            .map_or("", |source| &source.quote);
         let terms = Terms::of(&without_iso(&format!("{} {quote}", memory.text)));
         Self { terms, key: of(&memory.value), who: of(&memory.about), memory, sense }
     }
@@ -52,6 +56,10 @@ impl Sense {
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let (vectors, areas) = bytes.split_at_checked(2 * DIMENSIONS).unwrap_or_default();
         let (text, subject) = vectors.split_at(vectors.len() / 2);
-        Self { text: Vector::from_bytes(text), subject: Vector::from_bytes(subject), areas: Areas(areas.try_into().unwrap_or_default()) }
+        Self {
+            text: Vector::from_bytes(text),
+            subject: Vector::from_bytes(subject),
+            areas: Areas(areas.try_into().unwrap_or_default()),
+        }
     }
 }

@@ -41,10 +41,14 @@ pub fn facet(note: &Note) -> Option<Facet> {
         _ if memory.expires.is_some() => None,
         Form::Instruction => Some(Facet::Instruction),
         Form::Statement if memory.subject.as_deref() == Some("name") && memory.about.is_none() => Some(Facet::Name),
-        Form::Statement | Form::Constraint if memory.about.is_some() => (kin || memory.importance >= ATTRIBUTE_IMPORTANCE).then_some(Facet::Person),
+        Form::Statement | Form::Constraint if memory.about.is_some() => {
+            (kin || memory.importance >= ATTRIBUTE_IMPORTANCE).then_some(Facet::Person)
+        }
         Form::Constraint => Some(Facet::Preference),
         Form::Taste { .. } if memory.about.is_none() => Some(Facet::Preference),
-        Form::Statement if memory.kind == Kind::Fact && memory.importance >= ATTRIBUTE_IMPORTANCE => Some(Facet::Attribute),
+        Form::Statement if memory.kind == Kind::Fact && memory.importance >= ATTRIBUTE_IMPORTANCE => {
+            Some(Facet::Attribute)
+        }
         _ => None,
     }
 }
@@ -65,7 +69,9 @@ pub fn of(bank: &Bank, now: Moment) -> Profile {
     let lines = members(bank).into_iter().filter(|(_, note)| note.memory.holds(now));
     Profile {
         summary: bank.personal.summaries.get(&id(bank)).cloned(),
-        lines: lines.map(|(facet, note)| ProfileLine { facet, memory: note.memory.id, text: note.memory.text.clone() }).collect(),
+        lines: lines
+            .map(|(facet, note)| ProfileLine { facet, memory: note.memory.id, text: note.memory.text.clone() })
+            .collect(),
     }
 }
 

@@ -36,10 +36,16 @@ impl Memories {
         self.refresh(&store, &txn)?;
         let bank = &self.bank;
         for note in bank.sessions_in_order() {
-            write(Record::Session { session: note.session.clone(), messages: store.transcript(&txn, note.session.id)? })?;
+            write(Record::Session {
+                session: note.session.clone(),
+                messages: store.transcript(&txn, note.session.id)?,
+            })?;
         }
         for note in bank.notes() {
-            write(Record::Memory { memory: Box::new(note.memory.clone()), placement: bank.placements.get(&note.memory.id).cloned() })?;
+            write(Record::Memory {
+                memory: Box::new(note.memory.clone()),
+                placement: bank.placements.get(&note.memory.id).cloned(),
+            })?;
         }
         bank.projects.values().try_for_each(|project| write(Record::Project { project: project.clone() }))?;
         write(Record::Personal { personal: bank.personal.clone() })
@@ -53,9 +59,13 @@ impl Memories {
                 match record {
                     Record::Session { session, messages } => {
                         let known = bank.sessions.get(&session.id).map(|note| note.session.status);
-                        let mut have: HashSet<Id> = store.transcript(txn, session.id)?.into_iter().map(|message| message.id).collect();
+                        let mut have: HashSet<Id> =
+                            store.transcript(txn, session.id)?.into_iter().map(|message| message.id).collect();
                         let before = stored.messages;
-                        for message in messages.into_iter().filter(|message| known != Some(SessionStatus::Purged) && have.insert(message.id)) {
+                        for message in messages
+                            .into_iter()
+                            .filter(|message| known != Some(SessionStatus::Purged) && have.insert(message.id))
+                        {
                             store.append(txn, &Message { session: session.id, ..message })?;
                             stored.messages += 1;
                         }
@@ -63,13 +73,18 @@ impl Memories {
                             stored.sessions += 1;
                             bank.put_session(session, None);
                         } else if stored.messages > before {
-                            bank.update_session(session.id, |note| (note.session.status, note.session.learnt) = (session.status, note.session.learnt.max(session.learnt)));
+                            bank.update_session(session.id, |note| {
+                                (note.session.status, note.session.learnt) =
+                                    (session.status, note.session.learnt.max(session.learnt))
+                            });
                         }
                     }
-                    Record::Memory { memory, placement } => stored.memories += usize::from(merge_memory(bank, *memory, placement)),
+                    Record::Memory { memory, placement } => {
+                        stored.memories += usize::from(merge_memory(bank, *memory, placement))
+                    }
                     Record::Project { project } => {
- bank.projects.entry(project.id).or_insert(project);
- }
+                        bank.projects.entry(project.id).or_insert(project);
+                    }
                     Record::Personal { personal } => merge_personal(&mut bank.personal, personal),
                 }
             }

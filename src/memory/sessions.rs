@@ -12,12 +12,28 @@ use crate::models::reader::Reader;
 use crate::settings::Settings;
 use crate::store::Store;
 
-pub const NO_READER: &str = "learning needs the embedding model, which is not here yet; it will resume once Tierce can download it";
+pub const NO_READER: &str =
+    "learning needs the embedding model, which is not here yet; it will resume once Tierce can download it";
 
 impl Memories {
     /// Puts a message on disk. The session is created with its first one.
-    pub fn record(&mut self, session: Id, status: SessionStatus, role: Role, text: &str, at: &ZonedDateTime) -> Result<()> {
-        let message = Message { id: Id::random(), session, role, text: text.to_owned(), at: at.clone(), name: None, source_id: None };
+    pub fn record(
+        &mut self,
+        session: Id,
+        status: SessionStatus,
+        role: Role,
+        text: &str,
+        at: &ZonedDateTime,
+    ) -> Result<()> {
+        let message = Message {
+            id: Id::random(),
+            session,
+            role,
+            text: text.to_owned(),
+            at: at.clone(),
+            name: None,
+            source_id: None,
+        };
         self.change(None, |bank, store, txn| {
             if !bank.sessions.contains_key(&session) {
                 bank.put_session(Session::new(session, at.clone(), status), None);
@@ -44,16 +60,28 @@ impl Memories {
 
     /// Oldest first.
     pub fn sessions_where(&mut self, wanted: impl Fn(&Session) -> bool) -> Result<Vec<Session>> {
-        Ok(self.bank()?.sessions_in_order().into_iter().map(|note| &note.session).filter(|session| wanted(session)).cloned().collect())
+        Ok(self
+            .bank()?
+            .sessions_in_order()
+            .into_iter()
+            .map(|note| &note.session)
+            .filter(|session| wanted(session))
+            .cloned()
+            .collect())
     }
 
     /// Reads the sessions on every core.
     pub fn study(&mut self, sessions: &[Session]) -> Result<Vec<(Study, Transcript)>> {
         let (store, reader) = (self.store()?, self.reader.clone().context(NO_READER)?);
         let txn = store.read()?;
-        let transcripts = sessions.iter().map(|session| Ok((session, store.transcript(&txn, session.id)?))).collect::<Result<Vec<_>>>()?;
+        let transcripts = sessions
+            .iter()
+            .map(|session| Ok((session, store.transcript(&txn, session.id)?)))
+            .collect::<Result<Vec<_>>>()?;
         in_parallel(&transcripts, |(session, messages)| {
-            let read = |message: &Message| self.turns.get(&message.id).cloned().map_or_else(|| Turn::read(&reader, message.clone()), Ok);
+            let read = |message: &Message| {
+                self.turns.get(&message.id).cloned().map_or_else(|| Turn::read(&reader, message.clone()), Ok)
+            };
             study(&reader, session, messages.iter().map(read).collect::<Result<_>>()?, &self.settings)
         })
     }
@@ -115,9 +143,14 @@ impl Memories {
     /// What was said a minute ago already counts, though nothing is committed before the review.
     pub(super) fn refresh_provisional(&mut self, store: &Store, txn: &RoTxn) -> Result<()> {
         let stamp = (self.generation, store.message_count(txn)?);
-        let Some(reader) = self.reader.clone().filter(|_| self.provisional.as_ref().is_none_or(|(made_at, _)| *made_at != stamp)) else { return Ok(()) };
+        let Some(reader) =
+            self.reader.clone().filter(|_| self.provisional.as_ref().is_none_or(|(made_at, _)| *made_at != stamp))
+        else {
+            return Ok(());
+        };
         let mut bank = self.bank.clone();
-        for note in self.bank.sessions_in_order().into_iter().filter(|note| note.session.status == SessionStatus::Open) {
+        for note in self.bank.sessions_in_order().into_iter().filter(|note| note.session.status == SessionStatus::Open)
+        {
             let mut turns = Vec::new();
             for message in store.transcript(txn, note.session.id)? {
                 let turn = self.turns.remove(&message.id).map_or_else(|| Turn::read(&reader, message), Ok)?;
@@ -125,7 +158,8 @@ impl Memories {
                 turns.push(turn);
             }
             let (study, _) = study(&reader, &note.session, turns, &self.settings)?;
-            Learner { archive: &Messages(store, txn), settings: &self.settings }.apply_provisionally(&mut bank, &study)?;
+            Learner { archive: &Messages(store, txn), settings: &self.settings }
+                .apply_provisionally(&mut bank, &study)?;
         }
         self.provisional = Some((stamp, bank));
         Ok(())
@@ -137,7 +171,13 @@ fn study(reader: &Reader, session: &Session, turns: Vec<Turn>, settings: &Settin
     Ok((Study::of(reader, session, &transcript, settings)?, transcript))
 }
 
-fn learn(bank: &mut super::Bank, review: &Review, reader: &Reader, archive: &Messages, settings: &Settings) -> Result<()> {
+fn learn(
+    bank: &mut super::Bank,
+    review: &Review,
+    reader: &Reader,
+    archive: &Messages,
+    settings: &Settings,
+) -> Result<()> {
     let learner = Learner { archive, settings };
     for session in learner.accept(bank, review)? {
         let turns = archive.0.transcript(archive.1, session.id)?.into_iter().map(|message| Turn::read(reader, message));

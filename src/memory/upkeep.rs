@@ -53,7 +53,9 @@ impl Memories {
     /// Whether the vector index is still being built, waiting for it if asked to.
     pub fn is_building(&mut self, wait: bool) -> Result<bool> {
         if let Some(builder) = self.forest_builder.take_if(|builder| wait || builder.is_finished()) {
-            builder.join().map_err(|_| anyhow!("building the vector index failed; `tierce doctor --repair` rebuilds it"))??;
+            builder
+                .join()
+                .map_err(|_| anyhow!("building the vector index failed; `tierce doctor --repair` rebuilds it"))??;
         }
         Ok(self.forest_builder.is_some())
     }
@@ -61,19 +63,27 @@ impl Memories {
     pub fn messages_without_vectors(&mut self) -> Result<usize> {
         let store = self.store()?;
         let txn = store.read()?;
-        Ok(store.message_count(&txn)?.saturating_sub(store.vector_count(&txn)?) as usize * usize::from(self.settings.recall.archive_vectors))
+        Ok(store.message_count(&txn)?.saturating_sub(store.vector_count(&txn)?) as usize
+            * usize::from(self.settings.recall.archive_vectors))
     }
 
     /// Returns how many it embedded.
     pub fn embed_messages(&mut self, limit: usize) -> Result<usize> {
-        let (store, Some(reader)) = (self.store()?, self.reader.as_ref().filter(|_| self.settings.recall.archive_vectors)) else { return Ok(0) };
+        let (store, Some(reader)) =
+            (self.store()?, self.reader.as_ref().filter(|_| self.settings.recall.archive_vectors))
+        else {
+            return Ok(0);
+        };
         let txn = store.read()?;
         let messages = store.messages_from(&txn, store.vector_count(&txn)?)?.take(limit).collect::<Result<Vec<_>>>()?;
         drop(txn);
         let vectors = in_parallel(&messages, |(_, message)| reader.embedder.embed(&message.text))?;
         if !vectors.is_empty() {
             let mut txn = store.write()?;
-            messages.iter().zip(&vectors).try_for_each(|((seq, _), vector)| store.set_vector(&mut txn, *seq, vector))?;
+            messages
+                .iter()
+                .zip(&vectors)
+                .try_for_each(|((seq, _), vector)| store.set_vector(&mut txn, *seq, vector))?;
             txn.commit()?;
         }
         Ok(vectors.len())
@@ -84,7 +94,8 @@ impl Memories {
         let Some(reader) = self.reader.clone() else { return Ok(0) };
         let bank = self.bank()?;
         let notes: Vec<Note> = bank.notes().filter(|note| note.sense.is_blank()).take(limit).cloned().collect();
-        let unseen = bank.sessions.values().filter(|note| note.topic.is_none() && note.session.status == SessionStatus::Done);
+        let unseen =
+            bank.sessions.values().filter(|note| note.topic.is_none() && note.session.status == SessionStatus::Done);
         let sessions: Vec<Session> = unseen.take(limit.div_ceil(8)).map(|note| note.session.clone()).collect();
         if notes.is_empty() && sessions.is_empty() {
             return Ok(0);
@@ -95,7 +106,9 @@ impl Memories {
                 let unchanged = bank.get(old.memory.id).filter(|note| note.memory.text == old.memory.text);
                 unchanged.map(|note| Note::new(note.memory.clone(), sense)).into_iter().for_each(|note| bank.put(note));
             }
-            studies.into_iter().for_each(|(study, _)| bank.update_session(study.session, |note| note.topic = Some(study.topic)));
+            studies
+                .into_iter()
+                .for_each(|(study, _)| bank.update_session(study.session, |note| note.topic = Some(study.topic)));
             Ok(notes.len() + sessions.len())
         })
     }
@@ -116,15 +129,20 @@ impl Memories {
         };
         let store = self.store()?;
         let txn = store.read()?;
-        let (messages, vectors, (worded, planted)) = (store.message_count(&txn)?, store.vector_count(&txn)?, store.index_counts());
+        let (messages, vectors, (worded, planted)) =
+            (store.message_count(&txn)?, store.vector_count(&txn)?, store.index_counts());
         // Read after the indexes, which may have grown meanwhile.
         let latest = store.message_count(&*store.read()?)?;
         let index = |held: Result<u32>, note: &str| {
             let held = held?;
-            anyhow::ensure!(held <= latest, "it holds {held} messages and the store only {latest}; `tierce doctor --repair` rebuilds it");
+            anyhow::ensure!(
+                held <= latest,
+                "it holds {held} messages and the store only {latest}; `tierce doctor --repair` rebuilds it"
+            );
             Ok((Severity::Ok, format!("{held} of {messages} messages{}", if held < messages { note } else { "" })))
         };
-        let lagging = if vectors < messages && self.settings.recall.archive_vectors { Severity::Warning } else { Severity::Ok };
+        let lagging =
+            if vectors < messages && self.settings.recall.archive_vectors { Severity::Warning } else { Severity::Ok };
         Ok(vec![
             finding("records", self.refresh(&store, &txn).and_then(|()| self.check_records(&store, &txn))),
             finding("word index", index(worded, "; the rest are added at the next search")),
@@ -134,16 +152,34 @@ impl Memories {
     }
 
     fn check_records(&self, store: &Store, txn: &heed::RoTxn) -> Result<(Severity, String)> {
-        let mut texts: HashMap<Id, Option<String>> = self.bank.notes().flat_map(|note| &note.memory.sources).map(|source| (source.message, None)).collect();
+        let mut texts: HashMap<Id, Option<String>> =
+            self.bank.notes().flat_map(|note| &note.memory.sources).map(|source| (source.message, None)).collect();
         for row in store.messages_from(txn, 0)? {
             let (seq, message) = row?;
             anyhow::ensure!(self.bank.sessions.contains_key(&message.session), "message {seq} belongs to no session");
             texts.entry(message.id).and_modify(|text| *text = Some(message.text));
         }
-        let misquotes = |note: &&Note| note.memory.sources.iter().any(|source| texts[&source.message].as_ref().and_then(|text| text.get(source.span.clone())) != Some(&source.quote));
+        let misquotes = |note: &&Note| {
+            note.memory.sources.iter().any(|source| {
+                texts[&source.message].as_ref().and_then(|text| text.get(source.span.clone())) != Some(&source.quote)
+            })
+        };
         Ok(match self.bank.notes().find(misquotes) {
-            Some(note) => (Severity::Warning, format!("memory {} quotes a message that is not in the archive; import the whole export", note.memory.id.short())),
-            None => (Severity::Ok, format!("{}, {}", counted(self.bank.sessions.len(), "session", "sessions"), counted(self.bank.notes().count(), "memory", "memories"))),
+            Some(note) => (
+                Severity::Warning,
+                format!(
+                    "memory {} quotes a message that is not in the archive; import the whole export",
+                    note.memory.id.short()
+                ),
+            ),
+            None => (
+                Severity::Ok,
+                format!(
+                    "{}, {}",
+                    counted(self.bank.sessions.len(), "session", "sessions"),
+                    counted(self.bank.notes().count(), "memory", "memories")
+                ),
+            ),
         })
     }
 }
@@ -151,8 +187,15 @@ impl Memories {
 /// As it was when the memory was learnt: the subject from the user's own clause, the vector from the memory's text.
 fn sense_of(reader: &Reader, note: &Note) -> Result<Sense> {
     let text = reader.embedder.embed(&dates::without_iso(&note.memory.text))?;
-    let said = note.memory.sources.first().filter(|_| !note.memory.is_guarded()).map_or(&note.memory.text, |source| &source.quote);
-    let (subject, mut areas) = reader.read_whole(said)?.map_or_else(|| (text.clone(), Default::default()), |clause| (clause.sense.subject, clause.sense.areas));
+    let said = note
+        .memory
+        .sources
+        .first()
+        .filter(|_| !note.memory.is_guarded())
+        .map_or(&note.memory.text, |source| &source.quote);
+    let (subject, mut areas) = reader
+        .read_whole(said)?
+        .map_or_else(|| (text.clone(), Default::default()), |clause| (clause.sense.subject, clause.sense.areas));
     note.memory.areas.iter().for_each(|&area| areas.0[area as usize] = areas.0[area as usize].max(160));
     Ok(Sense { text, subject, areas })
 }

@@ -17,8 +17,11 @@ const MAX_TOKENS: usize = 256;
 /// More than the window can hold; it spares the tokenizer the rest of a long paste.
 const MAX_BYTES: usize = 16 * MAX_TOKENS;
 /// The last layer knows the topic; earlier ones still know the grammar, which the tagger needs.
-const OUTPUTS: [&str; LAYERS] =
-    ["/encoder/layer.0/output/LayerNorm/Add_1_output_0", "/encoder/layer.3/output/LayerNorm/Add_1_output_0", "last_hidden_state"];
+const OUTPUTS: [&str; LAYERS] = [
+    "/encoder/layer.0/output/LayerNorm/Add_1_output_0",
+    "/encoder/layer.3/output/LayerNorm/Add_1_output_0",
+    "last_hidden_state",
+];
 pub const LAYERS: usize = 3;
 
 pub struct Embedder {
@@ -50,8 +53,12 @@ impl Embedder {
         let repository = Repository::new(NAME, on_download)?;
         let (weights, vocabulary) = (repository.file(WEIGHTS)?, repository.file("tokenizer.json")?);
         let damaged = |path: &std::path::Path| format!("{} is damaged; delete it to download it again", path.display());
-        let model = ModelOptions::with_all_ops().prepack_weights(true).load_file(&weights).with_context(|| damaged(&weights))?;
-        let mut tokenizer = Tokenizer::from_file(&vocabulary).map_err(|error| anyhow!(error)).with_context(|| damaged(&vocabulary))?;
+        let model = ModelOptions::with_all_ops()
+            .prepack_weights(true)
+            .load_file(&weights)
+            .with_context(|| damaged(&weights))?;
+        let mut tokenizer =
+            Tokenizer::from_file(&vocabulary).map_err(|error| anyhow!(error)).with_context(|| damaged(&vocabulary))?;
         // The file pads and cuts to 128 tokens.
         let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
         tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
@@ -69,7 +76,10 @@ impl Embedder {
     }
 
     pub fn tokens(&self, text: &str) -> Result<Tokens> {
-        let encoding = self.tokenizer.encode(&text[..text.floor_char_boundary(MAX_BYTES)], true).map_err(|error| anyhow!(error))?;
+        let encoding = self
+            .tokenizer
+            .encode(&text[..text.floor_char_boundary(MAX_BYTES)], true)
+            .map_err(|error| anyhow!(error))?;
         let shape = [1, encoding.len()];
         let ids = NdTensor::from_data(shape, encoding.get_ids().iter().map(|&id| id as i32).collect::<Vec<_>>());
         let values = [ids, NdTensor::full(shape, 1), NdTensor::zeros(shape)];

@@ -33,7 +33,8 @@ pub struct Repository {
 
 impl Repository {
     pub fn new(name: &str, on_download: OnDownload) -> Result<Self> {
-        let http = reqwest::Client::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(300));
+        let http =
+            reqwest::Client::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(300));
         let client = HFClient::builder().client(http.build()?).retry_max_attempts(2).build()?;
         let cache = client.cache_dir().to_owned();
         let client = HFClientSync::from_inner(client)?;
@@ -60,14 +61,22 @@ impl Repository {
     }
 
     pub fn cached(&self, name: &str) -> Option<PathBuf> {
-        let look = |revision| self.remote.download_file().filename(name).revision(revision).local_files_only(true).send().ok();
+        let look =
+            |revision| self.remote.download_file().filename(name).revision(revision).local_files_only(true).send().ok();
         look(self.revision()).or_else(|| look("main"))
     }
 
     /// The names of its files: those in the cache if weights are among them, so that this too works offline.
     pub fn list(&self) -> Result<Vec<String>> {
-        let snapshots = std::fs::read_dir(self.cache.join(format!("models--{}", self.name.replace('/', "--"))).join("snapshots"));
-        let files = snapshots.into_iter().flatten().flatten().flat_map(|snapshot| std::fs::read_dir(snapshot.path())).flatten().flatten();
+        let snapshots =
+            std::fs::read_dir(self.cache.join(format!("models--{}", self.name.replace('/', "--"))).join("snapshots"));
+        let files = snapshots
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flat_map(|snapshot| std::fs::read_dir(snapshot.path()))
+            .flatten()
+            .flatten();
         let cached: Vec<String> = files.map(|file| file.file_name().to_string_lossy().into_owned()).collect();
         if cached.iter().any(|name| name.ends_with(".safetensors") || name.ends_with(".gguf")) {
             return Ok(cached);
@@ -83,7 +92,8 @@ impl Repository {
 }
 
 fn is_offline() -> bool {
-    std::env::var("HF_HUB_OFFLINE").is_ok_and(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
+    std::env::var("HF_HUB_OFFLINE")
+        .is_ok_and(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
 }
 
 struct Reporter {
@@ -94,8 +104,12 @@ struct Reporter {
 impl ProgressHandler for Reporter {
     fn on_progress(&self, event: &ProgressEvent) {
         let (done, total) = match event {
-            ProgressEvent::Download(DownloadEvent::Progress { files }) if !files.is_empty() => (files[0].bytes_completed, files[0].total_bytes),
-            ProgressEvent::Download(DownloadEvent::AggregateProgress { bytes_completed, total_bytes, .. }) => (*bytes_completed, *total_bytes),
+            ProgressEvent::Download(DownloadEvent::Progress { files }) if !files.is_empty() => {
+                (files[0].bytes_completed, files[0].total_bytes)
+            }
+            ProgressEvent::Download(DownloadEvent::AggregateProgress { bytes_completed, total_bytes, .. }) => {
+                (*bytes_completed, *total_bytes)
+            }
             _ => return,
         };
         (self.on_download)(Download { repository: self.repository.clone(), done, total });

@@ -29,7 +29,9 @@ impl Mlp {
     pub fn fit(examples: &[Example], classes: usize, rng: &mut StdRng) -> Self {
         let width = examples.first().map_or(0, |example| example.features.len());
         let mut layer = |units, inputs: usize| -> Vec<Vec<f32>> {
-            (0..units).map(|_| (0..=inputs).map(|_| rng.random_range(-1.0..1.0) / (inputs as f32).sqrt()).collect()).collect()
+            (0..units)
+                .map(|_| (0..=inputs).map(|_| rng.random_range(-1.0..1.0) / (inputs as f32).sqrt()).collect())
+                .collect()
         };
         let mut mlp = Self { hidden: layer(HIDDEN, width), output: layer(classes, HIDDEN) };
         let mut order: Vec<&Example> = examples.iter().collect();
@@ -63,7 +65,9 @@ fn affine(unit: &[f32], inputs: &[f32]) -> f32 {
 }
 
 fn descend(unit: &mut [f32], inputs: &[f32], error: f32, rate: f32) {
-    unit.iter_mut().zip(inputs.iter().chain(&[1.0])).for_each(|(weight, input)| *weight -= rate * (error * input + DECAY * *weight));
+    unit.iter_mut()
+        .zip(inputs.iter().chain(&[1.0]))
+        .for_each(|(weight, input)| *weight -= rate * (error * input + DECAY * *weight));
 }
 
 pub fn softmax(logits: &[f32]) -> Vec<f32> {
@@ -97,7 +101,12 @@ mod tests {
     #[test]
     fn learns_what_no_line_separates() {
         let corners = [([0.0, 0.0], 0), ([0.0, 1.0], 1), ([1.0, 0.0], 1), ([1.0, 1.0], 0)];
-        let examples: Vec<Example> = corners.iter().cycle().take(400).map(|(point, class)| Example { features: point.to_vec(), class: *class }).collect();
+        let examples: Vec<Example> = corners
+            .iter()
+            .cycle()
+            .take(400)
+            .map(|(point, class)| Example { features: point.to_vec(), class: *class })
+            .collect();
         let mlp = Mlp::fit(&examples, 2, &mut StdRng::seed_from_u64(1));
         assert!(corners.iter().all(|(point, class)| mlp.probabilities(point)[*class] > 0.9));
     }

@@ -66,21 +66,35 @@ impl Remote {
         if !chat.api_key_env.is_empty() {
             let name = &chat.api_key_env;
             key = std::env::var(name).unwrap_or_default().trim().to_owned();
-            ensure!(!key.is_empty(), "the variable {name}, which chat.api_key_env names, is not set; export your key in it");
-            let mut value = HeaderValue::from_str(&format!("Bearer {key}")).with_context(|| format!("{name} holds characters that no key has"))?;
+            ensure!(
+                !key.is_empty(),
+                "the variable {name}, which chat.api_key_env names, is not set; export your key in it"
+            );
+            let mut value = HeaderValue::from_str(&format!("Bearer {key}"))
+                .with_context(|| format!("{name} holds characters that no key has"))?;
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
         // No idle connections: they would outlive the runtime that opened them.
-        let http = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(IDLE_TIMEOUT).pool_max_idle_per_host(0).build()?;
+        let http = reqwest::Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(IDLE_TIMEOUT)
+            .pool_max_idle_per_host(0)
+            .build()?;
         let server = Server { base_url: chat.base_url.trim_end_matches('/').to_owned(), headers, key: key.into() };
-        Ok(Self { client: Client::build(http, server), model: model.to_owned(), refused_formats: Arc::default(), calls: Arc::default() })
+        Ok(Self {
+            client: Client::build(http, server),
+            model: model.to_owned(),
+            refused_formats: Arc::default(),
+            calls: Arc::default(),
+        })
     }
 
     /// Hands over each piece of the reply as it arrives.
     pub async fn stream(&self, turns: &[Turn], mut on_text: impl FnMut(&str)) -> Result<()> {
         let request = json!({"model": self.model, "messages": turns, "stream": true});
-        let mut chunks = self.client.chat().create_stream_byot::<_, Value>(request).await.map_err(|error| self.explain(error))?;
+        let mut chunks =
+            self.client.chat().create_stream_byot::<_, Value>(request).await.map_err(|error| self.explain(error))?;
         let mut finished = false;
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| self.explain(error))?;
@@ -89,13 +103,20 @@ impl Remote {
             choice["delta"]["content"].as_str().into_iter().for_each(&mut on_text);
             finished |= choice["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
         }
-        ensure!(finished, "{} closed the connection before the reply was complete; send the message again", self.address());
+        ensure!(
+            finished,
+            "{} closed the connection before the reply was complete; send the message again",
+            self.address()
+        );
         Ok(())
     }
 
     /// One answer in the shape of `schema`. Steps down to plain JSON mode, then to no format, where the server refuses.
     pub async fn structured(&self, turns: &[Turn], schema: &Value) -> Result<String> {
-        let formats = [json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}}), json!({"type": "json_object"})];
+        let formats = [
+            json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}}),
+            json!({"type": "json_object"}),
+        ];
         loop {
             let format = formats.get(self.refused_formats.load(Ordering::Relaxed));
             let mut request = json!({"model": self.model, "messages": turns});
@@ -104,13 +125,16 @@ impl Remote {
             }
             self.calls.fetch_add(1, Ordering::Relaxed);
             match self.client.chat().create_byot::<_, Value>(request).await {
-                Err(error) if format.is_some() && is_refusal(&error) => drop(self.refused_formats.fetch_add(1, Ordering::Relaxed)),
+                Err(error) if format.is_some() && is_refusal(&error) => {
+                    drop(self.refused_formats.fetch_add(1, Ordering::Relaxed))
+                }
                 Err(error) => return Err(self.explain(error)),
                 Ok(reply) => {
                     self.check(&reply)?;
                     let message = &reply["choices"][0]["message"];
                     // LM Studio can leave the answer among the reasoning.
-                    let mut texts = ["content", "reasoning_content"].into_iter().filter_map(|field| message[field].as_str());
+                    let mut texts =
+                        ["content", "reasoning_content"].into_iter().filter_map(|field| message[field].as_str());
                     return Ok(texts.find(|text| !text.trim().is_empty()).unwrap_or_default().to_owned());
                 }
             }
@@ -134,7 +158,11 @@ impl Remote {
     fn check(&self, body: &Value) -> Result<()> {
         match &body["error"] {
             Value::Null => Ok(()),
-            error => bail!("{} reported: {}", self.address(), self.quote(&error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned))),
+            error => bail!(
+                "{} reported: {}",
+                self.address(),
+                self.quote(&error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned))
+            ),
         }
     }
 
@@ -153,12 +181,22 @@ impl Remote {
                     400..500 => "Check chat.model, or end this session if it has grown too long",
                     _ => "Try again, or look at the server's log",
                 };
-                anyhow!("{address} answered {}: {}. {remedy}", response.status_code, self.quote(&response.api_error.message))
+                anyhow!(
+                    "{address} answered {}: {}. {remedy}",
+                    response.status_code,
+                    self.quote(&response.api_error.message)
+                )
             }
             OpenAIError::JSONDeserialize(_, body) => {
-                anyhow!("{address} answered: {}. Check chat.base_url, chat.model and chat.api_key_env", self.quote(&body))
+                anyhow!(
+                    "{address} answered: {}. Check chat.base_url, chat.model and chat.api_key_env",
+                    self.quote(&body)
+                )
             }
-            other => anyhow!("the reply from {address} broke off: {}. Send the message again", self.quote(&other.to_string())),
+            other => anyhow!(
+                "the reply from {address} broke off: {}. Send the message again",
+                self.quote(&other.to_string())
+            ),
         }
     }
 
@@ -171,9 +209,13 @@ impl Remote {
 
 fn is_refusal(error: &OpenAIError) -> bool {
     match error {
-        OpenAIError::ApiError(response) => matches!(response.status_code.as_u16(), 400 | 422 | 501),
+        OpenAIError::ApiError(response) => {
+            matches!(response.status_code.as_u16(), 400 | 422 | 501) && !response.api_error.message.contains("context")
+        }
         // An error body in a form that async-openai cannot read loses its status.
-        OpenAIError::JSONDeserialize(_, body) => ["format", "schema", "json_object"].iter().any(|word| body.contains(word)),
+        OpenAIError::JSONDeserialize(_, body) => {
+            ["format", "schema", "json_object"].iter().any(|word| body.contains(word))
+        }
         _ => false,
     }
 }

@@ -10,7 +10,10 @@ use crate::domain::Role;
 
 pub async fn ask<T: DeserializeOwned>(remote: &Remote, prompt: &str, input: String, schema: &Value) -> Result<T> {
     // The schema is in the prompt too, for servers that ignore or refuse it as a format.
-    let turns = [Turn::new(Role::System, format!("{prompt}Answer with JSON only, in this schema: {schema}")), Turn::new(Role::User, input)];
+    let turns = [
+        Turn::new(Role::System, format!("{prompt}Answer with JSON only, in this schema: {schema}")),
+        Turn::new(Role::User, input),
+    ];
     parse(&remote.structured(&turns, schema).await?)
 }
 

@@ -32,7 +32,11 @@ impl Store {
         Ok(self.tables.messages.get(txn, &seq)?)
     }
 
-    pub fn messages_from<'t>(&self, txn: &'t RoTxn, first: Seq) -> Result<impl Iterator<Item = Result<(Seq, Message)>> + use<'t>> {
+    pub fn messages_from<'t>(
+        &self,
+        txn: &'t RoTxn,
+        first: Seq,
+    ) -> Result<impl Iterator<Item = Result<(Seq, Message)>> + use<'t>> {
         Ok(self.tables.messages.range(txn, &(first..))?.map(|row| Ok(row?)))
     }
 

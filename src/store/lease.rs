@@ -31,8 +31,12 @@ impl Lease {
         loop {
             match store.try_lock() {
                 Ok(()) => return Ok(Self { _locks: vec![store, request] }),
-                Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(20)),
-                Err(TryLockError::WouldBlock) => bail!("another Tierce process is still using the store; try again when it has finished"),
+                Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => {
+                    std::thread::sleep(Duration::from_millis(20))
+                }
+                Err(TryLockError::WouldBlock) => {
+                    bail!("another Tierce process is still using the store; try again when it has finished")
+                }
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         }

@@ -47,7 +47,13 @@ impl Store {
             let env = open_environment(&folder.join("records"), Tables::COUNT)?;
             let tables = Tables::open(&env)?;
             let index = folder.join("index");
-            let store = Self { words: WordIndex::new(index.join("words")), forest: Forest::new(index.join("vectors")), env, tables, _lease: lease };
+            let store = Self {
+                words: WordIndex::new(index.join("words")),
+                forest: Forest::new(index.join("vectors")),
+                env,
+                tables,
+                _lease: lease,
+            };
             store.check_format()?;
             anyhow::Ok(store)
         };
@@ -85,7 +91,9 @@ impl Store {
         let format: Option<u32> = self.meta(&*self.read()?, "format")?;
         match format {
             Some(FORMAT) => Ok(()),
-            Some(other) => bail!("it has format {other}, and this version of Tierce reads format {FORMAT}; upgrade Tierce"),
+            Some(other) => {
+                bail!("it has format {other}, and this version of Tierce reads format {FORMAT}; upgrade Tierce")
+            }
             None => {
                 let mut txn = self.write()?;
                 self.set_meta(&mut txn, "format", &FORMAT)?;
@@ -99,7 +107,8 @@ impl Store {
 fn open_environment(folder: &Path, databases: u32) -> Result<Env<WithoutTls>> {
     create_private(folder)?;
     // SAFETY: only LMDB touches these files while they are mapped; they are deleted only under an exclusive lease.
-    let env = unsafe { EnvOpenOptions::new().read_txn_without_tls().map_size(MAP_SIZE).max_dbs(databases).open(folder)? };
+    let env =
+        unsafe { EnvOpenOptions::new().read_txn_without_tls().map_size(MAP_SIZE).max_dbs(databases).open(folder)? };
     env.clear_stale_readers()?;
     Ok(env)
 }

@@ -31,8 +31,18 @@ pub struct Tables {
 }
 
 impl Tables {
-    const NAMES: [&str; 10] =
-        ["meta", "sessions", "memories", "placements", "projects", "journal", "senses", "messages", "message_vectors", "turns"];
+    const NAMES: [&str; 10] = [
+        "meta",
+        "sessions",
+        "memories",
+        "placements",
+        "projects",
+        "journal",
+        "senses",
+        "messages",
+        "message_vectors",
+        "turns",
+    ];
     pub(super) const COUNT: u32 = Self::NAMES.len() as u32;
 
     pub(super) fn open(env: &Env<WithoutTls>) -> Result<Self> {
@@ -41,7 +51,8 @@ impl Tables {
             let found = Self::NAMES.map(|name| opener.open_database::<Bytes, Bytes>(txn, Some(name)));
             heed::Result::Ok(CommitOrAbort::<_, ()>::Commit(found))
         })?;
-        let mut found = opened.unwrap_commit().into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
+        let mut found =
+            opened.unwrap_commit().into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
         if found.len() < Self::NAMES.len() {
             let created = env.create_databases_and_commit(env.write_txn()?, |opener, txn| {
                 let created = Self::NAMES.map(|name| opener.create_database::<Bytes, Bytes>(txn, Some(name)));
@@ -79,6 +90,9 @@ impl<T: Serialize + DeserializeOwned + 'static> Table<T> {
     }
 
     pub fn all(&self, txn: &RoTxn) -> Result<Vec<(Id, T)>> {
-        self.0.iter(txn)?.map(|row| Ok(row.map(|(key, record)| (Id::from_bytes(key).unwrap_or_default(), record))?)).collect()
+        self.0
+            .iter(txn)?
+            .map(|row| Ok(row.map(|(key, record)| (Id::from_bytes(key).unwrap_or_default(), record))?))
+            .collect()
     }
 }

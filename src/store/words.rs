@@ -55,17 +55,28 @@ impl WordIndex {
 
     /// Term queries are built directly, since the query parser rejects much of what people type.
     pub fn search(&self, terms: &[&str], limit: usize) -> Result<Vec<(Seq, f32)>> {
-        let query = BooleanQuery::new_multiterms_query(terms.iter().map(|term| Term::from_field_text(TERMS, term)).collect());
+        let query =
+            BooleanQuery::new_multiterms_query(terms.iter().map(|term| Term::from_field_text(TERMS, term)).collect());
         let searcher = self.open()?.1.searcher();
         let hits = searcher.search(&query, &TopDocs::with_limit(limit).order_by_score())?;
-        let columns = searcher.segment_readers().iter().map(|segment| segment.fast_fields().u64("seq")).collect::<Result<Vec<_>, _>>()?;
-        Ok(hits.into_iter().filter_map(|(score, at)| Some((columns[at.segment_ord as usize].first(at.doc_id)? as Seq, score))).collect())
+        let columns = searcher
+            .segment_readers()
+            .iter()
+            .map(|segment| segment.fast_fields().u64("seq"))
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(hits
+            .into_iter()
+            .filter_map(|(score, at)| Some((columns[at.segment_ord as usize].first(at.doc_id)? as Seq, score)))
+            .collect())
     }
 
     pub fn verify(&self) -> Result<Seq> {
         let ((index, reader), count) = (self.open()?, self.count()?);
         reader.reload().context(REMEDY)?;
-        ensure!(index.validate_checksum().context(REMEDY)?.is_empty() && reader.searcher().num_docs() >= u64::from(count), REMEDY);
+        ensure!(
+            index.validate_checksum().context(REMEDY)?.is_empty() && reader.searcher().num_docs() >= u64::from(count),
+            REMEDY
+        );
         Ok(count)
     }
 
@@ -91,7 +102,8 @@ impl WordIndex {
         super::create_private(&self.folder)?;
         let mut schema = Schema::builder();
         schema.add_u64_field("seq", FAST);
-        let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs);
+        let indexing =
+            TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs);
         schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
         // Two processes that both found no index would each write an empty one.
         let creating = std::fs::File::create(self.folder.with_extension("lock"))?;

@@ -68,8 +68,12 @@ pub struct Amount {
 /// The unit that a word names, if it is a currency or a measure.
 pub fn unit_named(word: &str) -> Option<Unit> {
     let word = word.to_lowercase();
-    let named = |table: &[(&'static str, &str)]| table.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|row| row.0);
-    named(CURRENCIES).map(|sign| Unit::Money(sign.into())).or_else(|| named(MEASURES).map(|name| Unit::Measure(name.into())))
+    let named = |table: &[(&'static str, &str)]| {
+        table.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|row| row.0)
+    };
+    named(CURRENCIES)
+        .map(|sign| Unit::Money(sign.into()))
+        .or_else(|| named(MEASURES).map(|name| Unit::Measure(name.into())))
 }
 
 /// Every amount in the text. Dates, clock times, ordinals and percentages are not amounts.
@@ -88,7 +92,9 @@ pub fn find(text: &str) -> Vec<Amount> {
 
 /// The period in "80 a week" or "daily steps".
 pub fn rate(text: &str) -> Option<Per> {
-    let rates = pattern!(r"(?i)(?:\b(?:a|per|each|every|this)\s+|/\s?)(day|night|week|wk|month|mo|year|yr)\b|\b(dai|night|week|month|year|annual)(?:ly)\b|\b(annual|pcm)\b");
+    let rates = pattern!(
+        r"(?i)(?:\b(?:a|per|each|every|this)\s+|/\s?)(day|night|week|wk|month|mo|year|yr)\b|\b(dai|night|week|month|year|annual)(?:ly)\b|\b(annual|pcm)\b"
+    );
     let found = rates.captures(text)?;
     let word = found.iter().skip(1).flatten().next()?.as_str().to_lowercase();
     Some(match word.chars().next()? {
@@ -103,15 +109,23 @@ pub fn rate(text: &str) -> Option<Per> {
 fn idioms(text: &str) -> Vec<Amount> {
     let mut amounts = Vec::new();
     let mut add = |range, value, unit: &str| {
-        amounts.extend(unit_named(unit).map(|unit| Amount { range, quantity: Quantity::new(value, unit), bare_k: false }));
+        amounts.extend(unit_named(unit).map(|unit| Amount {
+            range,
+            quantity: Quantity::new(value, unit),
+            bare_k: false,
+        }));
     };
-    let two_parts = pattern!(r"(?i)\b([0-9]{1,2}|an|one|two|three) ?(h|hrs?|hours?|st|stone) ?(?:and )?([0-9]{1,2})(?: ?(?:m|mins?|minutes?|lbs?))?\b");
+    let two_parts = pattern!(
+        r"(?i)\b([0-9]{1,2}|an|one|two|three) ?(h|hrs?|hours?|st|stone) ?(?:and )?([0-9]{1,2})(?: ?(?:m|mins?|minutes?|lbs?))?\b"
+    );
     for found in two_parts.captures_iter(text) {
         let (Some(large), Some(small)) = (numbers::parse(&found[1]), numbers::parse(&found[3])) else { continue };
         let (ratio, unit) = if found[2].starts_with(['h', 'H']) { (60, "min") } else { (14, "lb") };
         add(found.get_match().range(), large * Decimal::from(ratio) + small, unit);
     }
-    let sayings = pattern!(r"(?i)\b(?:(?:an |one )?hour and a half|half an? (?:hour|mile|litre|liter)|an hour|a mile|a litre|a liter|a fiver|a tenner|a couple (?:of )?hours)\b");
+    let sayings = pattern!(
+        r"(?i)\b(?:(?:an |one )?hour and a half|half an? (?:hour|mile|litre|liter)|an hour|a mile|a litre|a liter|a fiver|a tenner|a couple (?:of )?hours)\b"
+    );
     for found in sayings.find_iter(text) {
         let saying = found.as_str().to_lowercase();
         let (tenths, unit) = match saying.rsplit(' ').next().unwrap_or_default() {
@@ -156,7 +170,8 @@ fn read(text: &str, found: &regex::Captures) -> Option<Amount> {
         Some(_) => 1_000_000_000,
     });
     let next = pattern!(r"^([ -]?)([$£€¥₹₦₩₱%]|\p{L}+)").captures(&text[range.end..]);
-    let (attached, word, length) = next.map_or((false, String::new(), 0), |next| (next[1].is_empty(), next[2].to_lowercase(), next[0].len()));
+    let (attached, word, length) =
+        next.map_or((false, String::new(), 0), |next| (next[1].is_empty(), next[2].to_lowercase(), next[0].len()));
     let signed = found.name("sign").and_then(|sign| unit_named(sign.as_str()));
     let named = unit_named(&word).filter(|_| !(attached && word == "st" && value.to_string().ends_with('1')));
     let unit = match (signed, named) {
@@ -165,7 +180,9 @@ fn read(text: &str, found: &regex::Captures) -> Option<Amount> {
             value *= Decimal::from(1_000_000);
             currency
         }
-        (Some(currency), named) => named.filter(|unit| matches!(unit, Unit::Money(code) if code.len() == 3 && code.is_ascii())).unwrap_or(currency),
+        (Some(currency), named) => named
+            .filter(|unit| matches!(unit, Unit::Money(code) if code.len() == 3 && code.is_ascii()))
+            .unwrap_or(currency),
         (None, Some(unit)) => {
             range.end += length;
             if unit.is_money()
@@ -191,7 +208,12 @@ fn read(text: &str, found: &regex::Captures) -> Option<Amount> {
         (None, None) => Unit::Bare,
     };
     // "1.250 €" is not a euro and a quarter: no currency here has three decimals.
-    if unit.is_money() && scale.is_none() && value.scale() == 3 && pattern!(r"^[1-9][0-9]{0,2}\.[0-9]{3}$").is_match(&found["number"]) && !attached {
+    if unit.is_money()
+        && scale.is_none()
+        && value.scale() == 3
+        && pattern!(r"^[1-9][0-9]{0,2}\.[0-9]{3}$").is_match(&found["number"])
+        && !attached
+    {
         value *= Decimal::from(1000);
     }
     let bare_k = scale.as_deref() == Some("k") && unit == Unit::Bare;

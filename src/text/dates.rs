@@ -85,17 +85,26 @@ static RULES: LazyLock<Vec<(Regex, Resolve)>> = LazyLock::new(|| {
         (r"(?:WEEKDAY,? )?MONTH\.? (?:the )?DAY(?:,? YEAR)?", Calendar::date),
         (r"(?P<a>[0-9]{1,2})[/.](?P<b>[0-9]{1,2})[/.]YEAR", Calendar::numeric),
         (r"on (?P<a>[0-9]{1,2})/(?P<b>[0-9]{1,2})", Calendar::numeric),
-        (r"(?:COUNT )?(?P<unit>week|fortnight)s? (?:(?:on|from) )?(?:this |next )?(?:(?P<near>today|tomorrow)|WEEKDAY)", Calendar::weeks_on),
+        (
+            r"(?:COUNT )?(?P<unit>week|fortnight)s? (?:(?:on|from) )?(?:this |next )?(?:(?P<near>today|tomorrow)|WEEKDAY)",
+            Calendar::weeks_on,
+        ),
         (r"WEEKDAY (?P<unit>week|fortnight|after next)", Calendar::weeks_on),
         (r"COUNT UNIT(?: (?P<ago>ago|back)| from (?:now|today)| away|['’]? time)", Calendar::offset),
         (r"(?:the )?(?:last|past|previous|(?P<ahead>next|coming)) COUNT UNIT", Calendar::stretch),
         (r"(?:(?:the|this) past|the last|past|the (?P<ahead>next|coming)) UNIT", Calendar::stretch),
         (r"in COUNT UNIT", Calendar::offset),
-        (r"(?:WEEKDAY,? (?:the )?|the )(?P<day>[0-9]{1,2})(?:st|nd|rd|th)(?: (?:of )?SHIFT month)?", Calendar::day_of_month),
+        (
+            r"(?:WEEKDAY,? (?:the )?|the )(?P<day>[0-9]{1,2})(?:st|nd|rd|th)(?: (?:of )?SHIFT month)?",
+            Calendar::day_of_month,
+        ),
         (r"WEEKDAY (?:of )?SHIFT week", Calendar::weekday),
         (r"(?:SHIFT )?(?:coming |past )?WEEKDAY", Calendar::weekday),
         (r"(?:the )?end of (?:the |SHIFT )?(?:(?P<unit>week|month|year)|MONTH)", Calendar::end_of),
-        (r"(?:SHIFT |the )(?P<unit>weekend|week|month|quarter|year)(?P<twice> before last| after next)?", Calendar::named_period),
+        (
+            r"(?:SHIFT |the )(?P<unit>weekend|week|month|quarter|year)(?P<twice> before last| after next)?",
+            Calendar::named_period,
+        ),
         (r"(?:SHIFT )?MONTH(?:,? YEAR)?", Calendar::month),
         (r"(?:in|during|of|since) YEAR", Calendar::year),
         (
@@ -106,7 +115,10 @@ static RULES: LazyLock<Vec<(Regex, Resolve)>> = LazyLock::new(|| {
     let count = format!("(?P<count>[0-9]{{1,3}}|(?:a )?couple(?: of)?|(?:a )?few|an?|{})", numbers::in_words());
     let parts = [
         ("WEEKDAY", "(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|weds?|thur?s?|fri|sat|sun)"),
-        ("MONTH", "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"),
+        (
+            "MONTH",
+            "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)",
+        ),
         ("DAY", "(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"),
         ("YEAR", "(?P<year>(?:19|20)[0-9]{2})"),
         ("UNIT", "(?P<unit>day|week|fortnight|month|year)s?"),
@@ -132,7 +144,9 @@ pub fn without_iso(text: &str) -> String {
 }
 
 pub fn clock_times(text: &str) -> impl Iterator<Item = Range<usize>> {
-    pattern!(r"(?i)\b(?:at )?(?:[0-9]{1,2}(?:[:.][0-9]{2})? ?(?:am|pm|o['’]?clock)|[0-9]{1,2}:[0-9]{2})\b").find_iter(text).map(|time| time.range())
+    pattern!(r"(?i)\b(?:at )?(?:[0-9]{1,2}(?:[:.][0-9]{2})? ?(?:am|pm|o['’]?clock)|[0-9]{1,2}:[0-9]{2})\b")
+        .find_iter(text)
+        .map(|time| time.range())
 }
 
 impl Calendar {
@@ -142,7 +156,8 @@ impl Calendar {
         for (rule, resolve) in RULES.iter() {
             for found in rule.captures_iter(text) {
                 let range = found.get_match().range();
-                let claimed = mentions.iter().any(|other| other.range.start < range.end && range.start < other.range.end);
+                let claimed =
+                    mentions.iter().any(|other| other.range.start < range.end && range.start < other.range.end);
                 if !claimed && !is_look_alike(text, &range) {
                     mentions.extend(resolve(self, &found).map(|period| Mention { range, period }));
                 }
@@ -159,10 +174,17 @@ impl Calendar {
             anchored += &text[from..range.start];
             let said = &text[range.clone()];
             if period.days() == 1 {
-                let led = pattern!(r"(?i)(?:^|\b(?:on|to|for|by|until|till|since|from|is|its|it's|was|me|of|before|after) )$").is_match(&anchored);
+                let led = pattern!(
+                    r"(?i)(?:^|\b(?:on|to|for|by|until|till|since|from|is|its|it's|was|me|of|before|after) )$"
+                )
+                .is_match(&anchored);
                 anchored += &format!("{}{period}", if led { "" } else { "on " });
             } else if period.days() <= 31 && !pattern!("[0-9]{4}").is_match(said) {
-                let start = if period.days() >= 28 { period.first.strftime("%Y-%m").to_string() } else { format!("from {}", period.first) };
+                let start = if period.days() >= 28 {
+                    period.first.strftime("%Y-%m").to_string()
+                } else {
+                    format!("from {}", period.first)
+                };
                 anchored += &format!("{said} ({start})");
             } else {
                 anchored += said;
@@ -198,8 +220,13 @@ impl Calendar {
             let lead = text[from..range.start].trim().to_lowercase();
             let joins = matches!(lead.as_str(), "to" | "until" | "till" | "through" | "-") || (opened && lead == "and");
             match periods.last_mut() {
-                Some(start) if joins && start.first <= period.last && !text.to_lowercase().contains("compar") => start.last = period.last,
-                _ if lead.ends_with("since") || lead.ends_with("start of") || text[range.clone()].starts_with("since") => {
+                Some(start) if joins && start.first <= period.last && !text.to_lowercase().contains("compar") => {
+                    start.last = period.last
+                }
+                _ if lead.ends_with("since")
+                    || lead.ends_with("start of")
+                    || text[range.clone()].starts_with("since") =>
+                {
                     periods.push(Period { first: period.first, last: self.today });
                 }
                 _ => periods.push(period),
@@ -223,7 +250,10 @@ impl Calendar {
     fn in_some_year(&self, found: &Captures, month: i8, day: i8) -> Option<Period> {
         match number(found, "year") {
             Some(year) => Date::new(year, month, day).ok().map(Period::day),
-            None => self.nearest((-1..=1).filter_map(|shift| Date::new(self.today.year() + shift, month, day).ok()).map(Period::day), 20),
+            None => self.nearest(
+                (-1..=1).filter_map(|shift| Date::new(self.today.year() + shift, month, day).ok()).map(Period::day),
+                20,
+            ),
         }
     }
 
@@ -238,7 +268,9 @@ impl Calendar {
 
     fn day_of_month(&self, found: &Captures) -> Option<Period> {
         let day = number(found, "day")?;
-        let in_month = |shift: i32| self.today.first_of_month().saturating_add(shift.months()).with().day(day).build().ok().map(Period::day);
+        let in_month = |shift: i32| {
+            self.today.first_of_month().saturating_add(shift.months()).with().day(day).build().ok().map(Period::day)
+        };
         shift(found).map_or_else(|| self.nearest((-2..=2).filter_map(in_month), 0), in_month)
     }
 
@@ -268,7 +300,7 @@ impl Calendar {
         };
         let weeks = if found["unit"].eq_ignore_ascii_case("fortnight") { 2 } else { 1 };
         let counted = found.name("count").is_some() || !found[0].to_lowercase().starts_with("week");
-        (counted && self.lean == Lean::Future).then(|| Period::day(base.saturating_add((weeks * count(found)).weeks())))
+        counted.then(|| Period::day(base.saturating_add((weeks * count(found)).weeks())))
     }
 
     fn offset(&self, found: &Captures) -> Option<Period> {
@@ -285,18 +317,30 @@ impl Calendar {
         let span = span(found)?;
         Some(match found.name("ahead") {
             Some(_) => Period { first: self.today, last: self.today.saturating_add(span) },
-            None => Period { first: self.today.tomorrow().ok()?.saturating_sub(span).min(self.today), last: self.today },
+            None => {
+                Period { first: self.today.tomorrow().ok()?.saturating_sub(span).min(self.today), last: self.today }
+            }
         })
     }
 
     fn end_of(&self, found: &Captures) -> Option<Period> {
-        let period = if found.name("month").is_some() { self.month(found) } else { self.shifted(&found["unit"], shift(found).unwrap_or(0)) };
+        let period = if found.name("month").is_some() {
+            self.month(found)
+        } else {
+            self.shifted(&found["unit"], shift(found).unwrap_or(0))
+        };
         period.map(|period| Period::day(period.last))
     }
 
     fn named_period(&self, found: &Captures) -> Option<Period> {
         let shift = match (found.name("twice"), shift(found)) {
-            (Some(twice), _) => if twice.as_str().to_lowercase().contains("last") { -2 } else { 2 },
+            (Some(twice), _) => {
+                if twice.as_str().to_lowercase().contains("last") {
+                    -2
+                } else {
+                    2
+                }
+            }
             (None, Some(shift)) => shift,
             (None, None) if found["unit"].eq_ignore_ascii_case("weekend") => {
                 return self.nearest((-1..=1).filter_map(|shift| self.shifted("weekend", shift)), 0);
@@ -325,7 +369,8 @@ impl Calendar {
 
     fn month(&self, found: &Captures) -> Option<Period> {
         let month = month(found)?;
-        let of = |year: i16| Date::new(year, month, 1).ok().map(|first| Period::around(first, Per::Month, self.week_start));
+        let of =
+            |year: i16| Date::new(year, month, 1).ok().map(|first| Period::around(first, Per::Month, self.week_start));
         let mut around = (-1..=1).filter_map(|shift| of(self.today.year() + shift));
         match (number(found, "year"), shift(found)) {
             (Some(year), _) => of(year),
@@ -356,15 +401,25 @@ impl Calendar {
 
 /// Words that only spell like a date: "I may", "sat down", "my friend April", "the 2nd floor", "every Monday", "2.5 may do".
 fn is_look_alike(text: &str, range: &Range<usize>) -> bool {
-    let (before, phrase, after) = (text[..range.start].to_lowercase(), text[range.clone()].to_lowercase(), &text[range.end..]);
+    let (before, phrase, after) =
+        (text[..range.start].to_lowercase(), text[range.clone()].to_lowercase(), &text[range.end..]);
     let word_before = before.split_whitespace().next_back().unwrap_or_default();
-    let introduced = pattern!(r"^(?:in|on|for|by|to|till|until|since|from|of|and|or|vs|versus|than|with|during|between|about|early|mid|late|is|its|it's)$");
+    let introduced = pattern!(
+        r"^(?:in|on|for|by|to|till|until|since|from|of|and|or|vs|versus|than|with|during|between|about|early|mid|late|is|its|it's)$"
+    );
     let doubtful = pattern!(r"^(?:may|march|mar|april|june|jan|august|sat|sun|wed|mon)$").is_match(&phrase);
     let ordinal_noun = pattern!(r"^the [0-9]+\w\w$").is_match(&phrase)
-        && pattern!(r"^ (?:floor|time|century|grade|edition|anniversary|birthday|attempt|try|year|day|week|one|round|place)\b").is_match(after);
-    let inside_number = phrase.starts_with(|c: char| c.is_ascii_digit()) && pattern!(r"(?:[0-9][.,:]|[$£€])$").is_match(&before)
+        && pattern!(
+            r"^ (?:floor|time|century|grade|edition|anniversary|birthday|attempt|try|year|day|week|one|round|place)\b"
+        )
+        .is_match(after);
+    let inside_number = phrase.starts_with(|c: char| c.is_ascii_digit())
+        && pattern!(r"(?:[0-9][.,:]|[$£€])$").is_match(&before)
         || phrase.ends_with(|c: char| c.is_ascii_digit()) && pattern!(r"^[.,:][0-9]").is_match(after);
-    (doubtful && !introduced.is_match(word_before)) || ordinal_noun || inside_number || matches!(word_before, "every" | "each")
+    (doubtful && !introduced.is_match(word_before))
+        || ordinal_noun
+        || inside_number
+        || matches!(word_before, "every" | "each")
 }
 
 fn number<T: std::str::FromStr>(found: &Captures, name: &str) -> Option<T> {
@@ -385,11 +440,17 @@ fn weekday(found: &Captures) -> Option<Weekday> {
 }
 
 fn shift(found: &Captures) -> Option<i32> {
-    position(found, "shift", &["last", "this", "next", "previous"]).map(|index| if index == 3 { -1 } else { i32::from(index) - 1 })
+    position(found, "shift", &["last", "this", "next", "previous"])
+        .map(|index| if index == 3 { -1 } else { i32::from(index) - 1 })
 }
 
 fn count(found: &Captures) -> i32 {
-    found.name("count").and_then(|count| numbers::parse(count.as_str())).and_then(|count| count.try_into().ok()).unwrap_or(1).min(999)
+    found
+        .name("count")
+        .and_then(|count| numbers::parse(count.as_str()))
+        .and_then(|count| count.try_into().ok())
+        .unwrap_or(1)
+        .min(999)
 }
 
 fn span(found: &Captures) -> Option<Span> {
@@ -452,6 +513,9 @@ mod tests {
 
     #[test]
     fn look_alikes_and_ambiguous_dates_are_left() {
-        assert_eq!(read("I may have sat on the 2nd floor every monday, on 03/04, or on 31 feb 2025", Lean::Past), "2025-02-01 to 2025-02-28");
+        assert_eq!(
+            read("I may have sat on the 2nd floor every monday, on 03/04, or on 31 feb 2025", Lean::Past),
+            "2025-02-01 to 2025-02-28"
+        );
     }
 }

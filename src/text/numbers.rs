@@ -5,8 +5,26 @@ use std::str::FromStr;
 use rust_decimal::Decimal;
 
 const SMALL: [&str; 20] = [
-    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen",
-    "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
 ];
 const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
 /// Keeps every later sum and conversion far from the limits of a decimal.
@@ -16,7 +34,9 @@ const MAX_DIGITS: usize = 15;
 pub fn in_words() -> String {
     let small = SMALL.iter().rev().copied().collect::<Vec<_>>().join("|");
     let below_hundred = format!("(?:(?:{})(?:[ -](?:{}))?|{small})", TENS.join("|"), SMALL[1..10].join("|"));
-    format!(r"(?:(?:a|{below_hundred}) (?:hundred|thousand)(?: (?:and )?{below_hundred}(?: hundred)?)?|{below_hundred})\b")
+    format!(
+        r"(?:(?:a|{below_hundred}) (?:hundred|thousand)(?: (?:and )?{below_hundred}(?: hundred)?)?|{below_hundred})\b"
+    )
 }
 
 pub fn parse(text: &str) -> Option<Decimal> {

@@ -15,7 +15,9 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     ));
     let mut found: Vec<Range<usize>> = shaped.find_iter(text).map(|secret| secret.range()).collect();
     let carried = pattern!(r"(?i)\bbearer\s+([a-z0-9._~+/=-]{16,})|://[^\s:/@]+:([^\s@/]+)@");
-    found.extend(carried.captures_iter(text).filter_map(|place| place.get(1).or(place.get(2))).map(|secret| secret.range()));
+    found.extend(
+        carried.captures_iter(text).filter_map(|place| place.get(1).or(place.get(2))).map(|secret| secret.range()),
+    );
     let digits = pattern!(r"\b[2-6](?:[ -]?[0-9]){12,18}\b").find_iter(text);
     found.extend(digits.filter(|number| passes_luhn(number.as_str())).map(|number| number.range()));
     found.extend(announced(text));
@@ -47,7 +49,7 @@ fn announced(text: &str) -> impl Iterator<Item = Range<usize>> {
     let statement = pattern!(concat!(
         r"(?i)(?:(?P<before>[a-z]+)[ _-])?(?:\b|_)(?P<noun>pass(?:word|phrase|code|wd)?|pwd?|pin|code|combination|combo|(?:api)?key|token|secret|cv[vc]|ssn|",
         r"(?:security|insurance|account|passport|card|pin) (?:number|no))",
-        r#"(?:(?: (?:for|to|on|of|at)(?: [\w'’]+){1,4}?)?(?P<link>["']?\s*[:=]\s*| (?:is|was|to)(?: now| still)?:? |['’]?s |, it['’]?s )| )"#,
+        r#"(?:(?: (?:for|to|on|of|at|in)(?: [\w'’]+){1,6}?)?(?P<link>["']?\s*[:=]\s*| (?:is|was|to)(?: now| still)?:? |['’]?s |, it['’]?s )| )"#,
         r#"(?:"(?P<double>[^"\n]{3,200})"|'(?P<single>[^'\n]{3,200})'|(?P<bare>[0-9]+(?:[ -][0-9]{2,})+\b|[^\s"']{3,200}))"#,
     ));
     let mut from = 0;
@@ -89,7 +91,12 @@ fn announced(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 fn passes_luhn(number: &str) -> bool {
     let digits = number.chars().rev().filter_map(|c| c.to_digit(10));
-    digits.enumerate().map(|(place, digit)| if place % 2 == 0 { digit } else { digit * 2 % 10 + digit / 5 }).sum::<u32>() % 10 == 0
+    digits
+        .enumerate()
+        .map(|(place, digit)| if place % 2 == 0 { digit } else { digit * 2 % 10 + digit / 5 })
+        .sum::<u32>()
+        % 10
+        == 0
 }
 
 #[cfg(test)]

@@ -17,7 +17,9 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
     let stops = pattern!(r#"\n|[.!?…]+["'”’)*]*(?:[ \t]+|$)|[。！？]+"#).find_iter(text);
     for stop in stops {
         let inside = quoted.get(quoted.partition_point(|quote| quote.end <= stop.start()));
-        if inside.is_some_and(|quote| quote.start < stop.start() && quote.end > stop.end()) || abbreviates(text, stop.range()) {
+        if inside.is_some_and(|quote| quote.start < stop.start() && quote.end > stop.end())
+            || abbreviates(text, stop.range())
+        {
             continue;
         }
         push(text, start..stop.end(), &mut sentences);
@@ -50,7 +52,8 @@ pub fn own(text: &str) -> Vec<Range<usize>> {
     let mut sentences = Vec::new();
     for (index, paragraph) in paragraphs.into_iter().enumerate() {
         if !pasted || index == 0 || index == last {
-            let within = split(&text[paragraph.clone()]).into_iter().take_while(|sentence| sentence.start < PASTE_BYTES);
+            let within =
+                split(&text[paragraph.clone()]).into_iter().take_while(|sentence| sentence.start < PASTE_BYTES);
             sentences.extend(within.map(|sentence| paragraph.start + sentence.start..paragraph.start + sentence.end));
         }
     }
@@ -59,7 +62,9 @@ pub fn own(text: &str) -> Vec<Range<usize>> {
 
 /// Quoted passages with their marks, in order.
 pub fn quotations(text: &str) -> Vec<Range<usize>> {
-    let quotes = pattern!(r#"("[^"\n]{1,600}"|“[^”\n]{1,600}”)|(?:^|[\s:(])(['‘][^\s'](?:[^'’\n]|\b['’]\b|s['’] [a-zA-Z])*['’])\B"#);
+    let quotes = pattern!(
+        r#"("[^"\n]{1,600}"|“[^”\n]{1,600}”)|(?:^|[\s:(])(['‘][^\s'](?:[^'’\n]|\b['’]\b|s['’] [a-zA-Z])*['’])\B"#
+    );
     quotes.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2))).map(|quote| quote.range()).collect()
 }
 
@@ -73,7 +78,8 @@ pub fn fenced(material: &str) -> String {
 fn abbreviates(text: &str, stop: Range<usize>) -> bool {
     let word = text[..stop.start].rsplit(|c: char| !c.is_alphabetic() && c != '.').next().unwrap_or_default();
     text[stop].trim_end() == "."
-        && pattern!(r"^(?:(?i:dr|mr|mrs|ms|prof|st|mt|vs|approx|inc|jr|sr|e\.g|i\.e|a\.m|p\.m)|(?:[A-Z]\.)*[A-HJ-Z])$").is_match(word)
+        && pattern!(r"^(?:(?i:dr|mr|mrs|ms|prof|st|mt|vs|approx|inc|jr|sr|e\.g|i\.e|a\.m|p\.m)|(?:[A-Z]\.)*[A-HJ-Z])$")
+            .is_match(word)
 }
 
 fn push(text: &str, range: Range<usize>, sentences: &mut Vec<Range<usize>>) {

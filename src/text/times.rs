@@ -13,7 +13,8 @@ pub fn parse(text: &str) -> Result<ZonedDateTime> {
     let text = text.trim();
     let time = unix(text).or_else(|| iso(text)).or_else(|| jiff::fmt::rfc2822::parse(text).ok());
     // Nearer the ends of the calendar, adding a week could overflow.
-    time.filter(|time| (1900..=2999).contains(&time.year())).with_context(|| format!("`{}` is not a time; write it as 2026-03-01T09:00:00", super::shorten(text, 40)))
+    time.filter(|time| (1900..=2999).contains(&time.year()))
+        .with_context(|| format!("`{}` is not a time; write it as 2026-03-01T09:00:00", super::shorten(text, 40)))
 }
 
 fn unix(text: &str) -> Option<ZonedDateTime> {
@@ -43,7 +44,14 @@ mod tests {
 
     #[test]
     fn spellings_of_one_instant_agree() {
-        for text in ["2026-03-01T10:00:00+01:00", "2026/03/01 09:00:00 UTC", "2026-03-01 10:00:00 +0100", "1772355600", "1772355600000", "Sun, 01 Mar 2026 09:00:00 GMT"] {
+        for text in [
+            "2026-03-01T10:00:00+01:00",
+            "2026/03/01 09:00:00 UTC",
+            "2026-03-01 10:00:00 +0100",
+            "1772355600",
+            "1772355600000",
+            "Sun, 01 Mar 2026 09:00:00 GMT",
+        ] {
             assert_eq!(parse(text).unwrap().timestamp().to_string(), "2026-03-01T09:00:00Z", "{text}");
         }
     }

@@ -27,7 +27,10 @@ const IRREGULAR: &str = "ate:eat eaten:eat began:begin begun:begin bought:buy br
 
 /// Words and single marks, as byte ranges.
 pub fn split(text: &str) -> Vec<Range<usize>> {
-    pattern!(r"\d+(?:[.,:]\d+)+|[\p{L}\p{M}\p{N}]+(?:['’][\p{L}]+)*|\S").find_iter(text).map(|word| word.range()).collect()
+    pattern!(r"\d+(?:[.,:]\d+)+|[\p{L}\p{M}\p{N}]+(?:['’][\p{L}]+)*|\S")
+        .find_iter(text)
+        .map(|word| word.range())
+        .collect()
 }
 
 /// Lower case, without accents or apostrophes.
@@ -138,8 +141,9 @@ pub fn is_foreign(text: &str) -> bool {
     let english = words.iter().filter(|word| is_function_word(word)).count();
     // Terse English has few function words too, so the detector must agree.
     words.len() >= 4
+        && !text.contains(['=', '_', '{', '/', '\\'])
         && english * 4 < words.len()
-        && whatlang::detect(text).is_some_and(|found| found.lang() != whatlang::Lang::Eng && found.confidence() > 0.5)
+        && whatlang::detect(text).is_some_and(|found| found.lang() != whatlang::Lang::Eng && found.confidence() > 0.8)
 }
 
 /// Whether a phrase only points at something said before: "it", "her films".

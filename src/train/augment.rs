@@ -23,7 +23,13 @@ pub fn variations(lines: &[&String], rng: &mut StdRng) -> Vec<String> {
     let vary = |line: &&String| {
         let swapped = clauses.replace_all(line, |clause: &regex::Captures| {
             let swap = |span: &regex::Captures| match things[pool(&clause["tag"])].choose(rng) {
-                Some(other) if clause["tag"].matches(':').count() == 2 && is_swappable(&clause["tag"]) && !words::is_anaphor(&span[1]) => (*other).to_owned(),
+                Some(other)
+                    if clause["tag"].matches(':').count() == 2
+                        && is_swappable(&clause["tag"])
+                        && !words::is_anaphor(&span[1]) =>
+                {
+                    (*other).to_owned()
+                }
                 _ => span[0].to_owned(),
             };
             thing.replace_all(&clause[0], swap).into_owned()
@@ -47,7 +53,10 @@ fn pool(tag: &str) -> &str {
 }
 
 fn is_swappable(tag: &str) -> bool {
-    matches!(tag.split([':', '!']).next(), Some("like" | "dislike" | "former" | "change" | "todo" | "event" | "move" | "project"))
+    matches!(
+        tag.split([':', '!']).next(),
+        Some("like" | "dislike" | "former" | "change" | "todo" | "event" | "move" | "project")
+    )
 }
 
 /// Lower case, with no apostrophes and no marks between clauses.

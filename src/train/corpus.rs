@@ -30,7 +30,9 @@ impl Tagged {
     pub fn parse(line: &str) -> Result<Self> {
         let mut tagged = Self::default();
         let mut from = 0;
-        let markup = pattern!(r"\[(?P<act>[a-z]+)(?P<central>!)?(?::(?P<areas>[a-z, ]*))?(?::(?P<subject>[^\]]*))?\] ?|\{(?:(?P<mark>old|who|when|part):)?(?P<span>[^{}]*)\}");
+        let markup = pattern!(
+            r"\[(?P<act>[a-z]+)(?P<central>!)?(?::(?P<areas>[a-z, ]*))?(?::(?P<subject>[^\]]*))?\] ?|\{(?:(?P<mark>old|who|when|part):)?(?P<span>[^{}]*)\}"
+        );
         for found in markup.captures_iter(line) {
             tagged.text += &line[from..found.get_match().start()];
             from = found.get_match().end();
@@ -46,7 +48,9 @@ impl Tagged {
                 start,
                 act: part("act").parse().with_context(|| format!("`{}` is no act", part("act")))?,
                 central: found.name("central").is_some(),
-                areas: areas.map(|area| area.parse().with_context(|| format!("`{area}` is no area"))).collect::<Result<_>>()?,
+                areas: areas
+                    .map(|area| area.parse().with_context(|| format!("`{area}` is no area")))
+                    .collect::<Result<_>>()?,
                 subject: Some(part("subject").trim().to_owned()).filter(|subject| !subject.is_empty()),
             });
         }
@@ -62,7 +66,9 @@ impl Tagged {
 pub fn messages(folder: &Path) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     for (name, text) in files(&folder.join("messages"))? {
-        for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#')) {
+        for (index, line) in
+            text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'))
+        {
             Tagged::parse(line).with_context(|| format!("{name}, line {}", index + 1))?;
             lines.push(line.to_owned());
         }
@@ -72,10 +78,15 @@ pub fn messages(folder: &Path) -> Result<Vec<String>> {
 
 /// The blocks of a folder, each line split into its key and its text.
 pub fn blocks(folder: &Path) -> Result<Vec<Vec<(String, String)>>> {
-    let keyed = |line: &str| line.split_once(' ').map(|(key, text)| (key.trim_end_matches(':').to_owned(), text.trim().to_owned()));
+    let keyed = |line: &str| {
+        line.split_once(' ').map(|(key, text)| (key.trim_end_matches(':').to_owned(), text.trim().to_owned()))
+    };
     let mut blocks: Vec<Vec<_>> = Vec::new();
     for (_, text) in files(folder)? {
-        blocks.extend(text.split("\n\n").map(|block| block.lines().filter(|line| !line.starts_with('#')).filter_map(keyed).collect()));
+        blocks.extend(
+            text.split("\n\n")
+                .map(|block| block.lines().filter(|line| !line.starts_with('#')).filter_map(keyed).collect()),
+        );
     }
     blocks.retain(|block| !block.is_empty());
     Ok(blocks)
@@ -83,7 +94,8 @@ pub fn blocks(folder: &Path) -> Result<Vec<Vec<(String, String)>>> {
 
 /// In name order, so that training is reproducible.
 fn files(folder: &Path) -> Result<Vec<(String, String)>> {
-    let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}; run this from the repository's root", folder.display()))?;
+    let entries = std::fs::read_dir(folder)
+        .with_context(|| format!("cannot read {}; run this from the repository's root", folder.display()))?;
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
     paths.into_iter().map(|path| Ok((path.display().to_string(), std::fs::read_to_string(path)?))).collect()

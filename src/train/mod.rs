@@ -36,7 +36,8 @@ pub fn run(assets: &Path, from: Stage, on_download: &OnDownload) -> Result<()> {
     let reader = Reader::with_weights(embedder, &std::fs::read(weights.join("reader.safetensors"))?)?;
     let blocks = comparisons::read_blocks(&reader, &blocks)?;
     if from <= Stage::Heads {
-        let heads = comparisons::train_heads(&reader, &blocks, &corpus::blocks(&training.join("episodes"))?, &mut seeded())?;
+        let heads =
+            comparisons::train_heads(&reader, &blocks, &corpus::blocks(&training.join("episodes"))?, &mut seeded())?;
         std::fs::write(weights.join("heads.json"), serde_json::to_vec(&heads)?)?;
     }
     heads::use_instead(serde_json::from_slice(&std::fs::read(weights.join("heads.json"))?)?)?;
@@ -50,7 +51,8 @@ pub fn show_labels(reader: &Reader) -> Result<()> {
         let (line, mut labelled) = (line?, String::new());
         for clause in reader.read(&line)? {
             let areas: Vec<String> = clause.sense.areas.likely().iter().map(ToString::to_string).collect();
-            let (act, subject, mut from) = (clause.act(), reader.name_subject(&clause.sense.subject).0, clause.range.start);
+            let (act, subject, mut from) =
+                (clause.act(), reader.name_subject(&clause.sense.subject).0, clause.range.start);
             labelled += &format!("[{act} {:.2}:{}:{subject}] ", clause.acts.of(act), areas.join(","));
             for (mark, span) in &clause.marks {
                 let label = if *mark == Mark::Thing { String::new() } else { format!("{mark:?}:").to_lowercase() };

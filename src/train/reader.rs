@@ -19,7 +19,7 @@ use crate::models::reader::network::{self, ClauseOutputs, Extent, FEATURES, Netw
 use crate::models::reader::{Act, Mark, SUBJECT_NAMES, SUBJECT_SHARPNESS, SUBJECT_VECTORS};
 use crate::text::sentences;
 
-const EPOCHS: usize = 14;
+const EPOCHS: usize = 9;
 const BATCH: usize = 64;
 const PEAK_RATE: f64 = 2e-3;
 /// A subject gets a name in the shipped list once it has been used this often.
@@ -67,7 +67,8 @@ pub fn train(embedder: &Embedder, lines: &[String], out: &Path, rng: &mut StdRng
         }
         eprintln!("reader, epoch {epoch} of {EPOCHS}: {}", measure(&network, &held_out)?);
     }
-    let mut tensors = HashMap::from([(SUBJECT_NAMES.to_owned(), Tensor::new(subjects.named.join("\n").as_bytes(), &Device::Cpu)?)]);
+    let mut tensors =
+        HashMap::from([(SUBJECT_NAMES.to_owned(), Tensor::new(subjects.named.join("\n").as_bytes(), &Device::Cpu)?)]);
     for (name, tensor) in network.0.into_iter().chain([(SUBJECT_VECTORS.to_owned(), subjects.table)]) {
         tensors.insert(name, tensor.to_dtype(DType::F16)?);
     }
@@ -77,7 +78,10 @@ pub fn train(embedder: &Embedder, lines: &[String], out: &Path, rng: &mut StdRng
 fn encode(embedder: &Embedder, lines: &[&String]) -> Result<Vec<Sentence>> {
     let encoded = in_parallel(lines, |line| {
         let tagged = Tagged::parse(line)?;
-        sentences::split(&tagged.text).into_iter().map(|range| Sentence::new(embedder, &tagged, range)).collect::<Result<Vec<_>>>()
+        sentences::split(&tagged.text)
+            .into_iter()
+            .map(|range| Sentence::new(embedder, &tagged, range))
+            .collect::<Result<Vec<_>>>()
     })?;
     Ok(encoded.into_iter().flatten().collect())
 }
@@ -89,11 +93,15 @@ impl Sentence {
         let (mut marks, mut clauses) = (Vec::new(), Vec::<(Range<usize>, Tag)>::new());
         for (index, word) in words.iter().enumerate() {
             let at = range.start + word.start;
-            marks.push(tagged.marks.iter().find(|(_, span)| span.contains(&at)).map_or(Mark::Plain, |(mark, _)| *mark) as u32);
+            marks
+                .push(tagged.marks.iter().find(|(_, span)| span.contains(&at)).map_or(Mark::Plain, |(mark, _)| *mark)
+                    as u32);
             let tag = &tagged.tags[tagged.tags.partition_point(|tag| tag.start <= at) - 1];
             match clauses.last_mut() {
                 // Where one aside ends and the next begins is of no use to anyone.
-                Some((words, open)) if open.start == tag.start || (open.act == Act::Chat && tag.act == Act::Chat) => words.end += 1,
+                Some((words, open)) if open.start == tag.start || (open.act == Act::Chat && tag.act == Act::Chat) => {
+                    words.end += 1
+                }
                 _ => clauses.push((index..index + 1, tag.clone())),
             }
         }
@@ -104,12 +112,15 @@ impl Sentence {
 impl Subjects {
     fn of(embedder: &Embedder, sentences: &[Sentence]) -> Result<Self> {
         let mut uses: BTreeMap<&String, usize> = BTreeMap::new();
-        for subject in sentences.iter().flat_map(|sentence| &sentence.clauses).filter_map(|(_, tag)| tag.subject.as_ref()) {
+        for subject in
+            sentences.iter().flat_map(|sentence| &sentence.clauses).filter_map(|(_, tag)| tag.subject.as_ref())
+        {
             *uses.entry(subject).or_default() += 1;
         }
         let vectors = uses.keys().map(|&name| Ok((name.clone(), embedder.embed(name)?.values().collect())));
         let vectors: BTreeMap<String, Vec<f32>> = vectors.collect::<Result<_>>()?;
-        let named: Vec<String> = uses.into_iter().filter(|(_, uses)| *uses >= SUBJECT_USES).map(|(name, _)| name.clone()).collect();
+        let named: Vec<String> =
+            uses.into_iter().filter(|(_, uses)| *uses >= SUBJECT_USES).map(|(name, _)| name.clone()).collect();
         let rows = named.iter().flat_map(|name| vectors[name].iter().copied());
         let table = Tensor::from_iter(rows, &Device::Cpu)?.reshape((named.len(), DIMENSIONS))?;
         Ok(Self { vectors, named, table })
@@ -117,15 +128,20 @@ impl Subjects {
 
     /// Pulls each clause toward its subject's name, and away from the other named subjects.
     fn loss(&self, predicted: &Tensor, tags: &[&Tag]) -> Result<Tensor> {
-        let (rows, targets): (Vec<u32>, Vec<&Vec<f32>>) =
-            tags.iter().enumerate().filter_map(|(row, tag)| Some((row as u32, self.vectors.get(tag.subject.as_ref()?)?))).unzip();
+        let (rows, targets): (Vec<u32>, Vec<&Vec<f32>>) = tags
+            .iter()
+            .enumerate()
+            .filter_map(|(row, tag)| Some((row as u32, self.vectors.get(tag.subject.as_ref()?)?)))
+            .unzip();
         if rows.is_empty() {
             return Ok(Tensor::new(0f32, &Device::Cpu)?);
         }
-        let targets = Tensor::from_iter(targets.into_iter().flatten().copied(), &Device::Cpu)?.reshape((rows.len(), DIMENSIONS))?;
+        let targets = Tensor::from_iter(targets.into_iter().flatten().copied(), &Device::Cpu)?
+            .reshape((rows.len(), DIMENSIONS))?;
         let predicted = predicted.index_select(&Tensor::new(rows, &Device::Cpu)?, 0)?;
         let closeness = (&predicted * targets)?.sum_keepdim(1)?;
-        let logits = (Tensor::cat(&[&closeness, &predicted.matmul(&self.table.t()?)?], 1)? * f64::from(SUBJECT_SHARPNESS))?;
+        let logits =
+            (Tensor::cat(&[&closeness, &predicted.matmul(&self.table.t()?)?], 1)? * f64::from(SUBJECT_SHARPNESS))?;
         let contrast = log_softmax(&logits, 1)?.narrow(1, 0, 1)?.mean_all()?;
         Ok(((contrast * -0.3)? - (closeness.mean_all()? * 2.0)?)?)
     }
@@ -140,7 +156,8 @@ fn initialise(rng: &mut StdRng) -> Result<(Network, Vec<Var>)> {
         variables.insert(format!("{name}.weight"), Var::from_vec(weights, (inputs, outputs), &Device::Cpu)?);
         variables.insert(format!("{name}.bias"), Var::zeros(outputs, DType::F32, &Device::Cpu)?);
     }
-    let network = Network(variables.iter().map(|(name, variable)| (name.clone(), variable.as_tensor().clone())).collect());
+    let network =
+        Network(variables.iter().map(|(name, variable)| (name.clone(), variable.as_tensor().clone())).collect());
     Ok((network, variables.into_values().collect()))
 }
 
@@ -148,12 +165,14 @@ fn drop_out(tensor: &Tensor, rng: &mut SmallRng) -> candle_core::Result<Tensor> 
     const DROPPED: u8 = 48;
     let mut draws = vec![0; tensor.elem_count()];
     rng.fill_bytes(&mut draws);
-    let mask = draws.into_iter().map(|draw| f32::from(draw >= DROPPED) * 256.0 / (256.0 - f32::from(DROPPED))).collect();
+    let mask =
+        draws.into_iter().map(|draw| f32::from(draw >= DROPPED) * 256.0 / (256.0 - f32::from(DROPPED))).collect();
     tensor * Tensor::from_vec(mask, tensor.shape(), &Device::Cpu)?
 }
 
 fn forward<'a>(network: &Network, batch: &'a [Sentence], noise: Noise) -> Result<Outputs<'a>> {
-    let (mut features, mut marks, mut sentences, mut extents, mut tags) = (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut features, mut marks, mut sentences, mut extents, mut tags) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for sentence in batch {
         let rows = marks.len()..marks.len() + sentence.marks.len();
         features.extend_from_slice(&sentence.features);
@@ -180,12 +199,18 @@ fn loss(outputs: &Outputs, subjects: &Subjects) -> Result<Tensor> {
     let act = ((candle_nn::loss::nll(&act_logs, &acts)? * 0.97)? - (act_logs.mean_all()? * 0.03)?)?;
     let marks = candle_nn::loss::cross_entropy(&words.marks, &Tensor::new(outputs.marks.as_slice(), &Device::Cpu)?)?;
     let opens = binary_loss(&words.opens, &column(outputs.opens.clone())?)?.mean_all()?;
-    let central = binary_loss(&clauses.central, &column(tags.iter().map(|tag| f32::from(tag.central)).collect())?)?.mean_all()?;
+    let central =
+        binary_loss(&clauses.central, &column(tags.iter().map(|tag| f32::from(tag.central)).collect())?)?.mean_all()?;
     let areas = tags.iter().flat_map(|tag| Area::VARIANTS.iter().map(|area| f32::from(tag.areas.contains(area))));
     let areas = Tensor::from_iter(areas, &Device::Cpu)?.reshape((tags.len(), Area::COUNT))?;
     let labelled = column(tags.iter().map(|tag| f32::from(!tag.areas.is_empty())).collect())?;
     let areas = binary_loss(&clauses.areas, &areas)?.broadcast_mul(&labelled)?.mean_all()?;
-    Ok((act + (marks * 3.0)? + (opens * 5.0)? + (central * 0.5)? + (areas * 12.0)? + subjects.loss(&clauses.subject, tags)?)?)
+    Ok((act
+        + (marks * 3.0)?
+        + (opens * 5.0)?
+        + (central * 0.5)?
+        + (areas * 12.0)?
+        + subjects.loss(&clauses.subject, tags)?)?)
 }
 
 /// Binary cross-entropy in the form that does not overflow.
@@ -194,11 +219,14 @@ fn binary_loss(logits: &Tensor, targets: &Tensor) -> Result<Tensor> {
 }
 
 fn measure(network: &Network, held_out: &[Sentence]) -> Result<String> {
-    let (mut acts, mut worth, mut areas, mut marks, mut opens) = (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut acts, mut worth, mut areas, mut marks, mut opens) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for batch in held_out.chunks(BATCH) {
         let outputs = forward(network, batch, &mut Ok)?;
         let best = |logits: &Tensor| logits.argmax(D::Minus1)?.to_vec1::<u32>();
-        for ((act, area), tag) in best(&outputs.clauses.acts)?.into_iter().zip(best(&outputs.clauses.areas)?).zip(&outputs.tags) {
+        for ((act, area), tag) in
+            best(&outputs.clauses.acts)?.into_iter().zip(best(&outputs.clauses.areas)?).zip(&outputs.tags)
+        {
             acts.push(act == tag.act as u32);
             worth.push(Act::VARIANTS[act as usize].is_remembered() == tag.act.is_remembered());
             areas.extend((!tag.areas.is_empty()).then(|| tag.areas.contains(&Area::VARIANTS[area as usize])));
@@ -206,8 +234,13 @@ fn measure(network: &Network, held_out: &[Sentence]) -> Result<String> {
         let marked = best(&outputs.words.marks)?.into_iter().zip(outputs.marks).filter(|pair| *pair != (0, 0));
         marks.extend(marked.map(|(said, truth)| said == truth));
         let cuts = outputs.words.opens.flatten_all()?.to_vec1::<f32>()?.into_iter().zip(outputs.opens);
-        opens.extend(cuts.filter(|(said, truth)| *said > 0.0 || *truth > 0.0).map(|(said, truth)| (said > 0.0) == (truth > 0.0)));
+        opens.extend(
+            cuts.filter(|(said, truth)| *said > 0.0 || *truth > 0.0).map(|(said, truth)| (said > 0.0) == (truth > 0.0)),
+        );
     }
     let [act, worth, area, mark, open] = [&acts, &worth, &areas, &marks, &opens].map(|right| percent(right));
-    Ok(format!("on {} held-out clauses: act {act}, worth keeping {worth}, area {area}, marked words {mark}, clause starts {open}", acts.len()))
+    Ok(format!(
+        "on {} held-out clauses: act {act}, worth keeping {worth}, area {area}, marked words {mark}, clause starts {open}",
+        acts.len()
+    ))
 }

@@ -59,7 +59,10 @@ pub fn import(memories: &mut Memories, path: &Path, summary: &mut Summary, warn:
                 }
                 Err(cause) => {
                     summary.skipped += 1;
-                    warn(format!("{}, line {number}: {cause:#}. Skipped; mend it and import again, which adds only what is new", path.display()));
+                    warn(format!(
+                        "{}, line {number}: {cause:#}. Skipped; mend it and import again, which adds only what is new",
+                        path.display()
+                    ));
                 }
             }
         }
@@ -73,10 +76,17 @@ pub fn import(memories: &mut Memories, path: &Path, summary: &mut Summary, warn:
 
 fn parse(line: &str, secrets: &mut usize) -> Result<Record> {
     let value: Value = serde_json::from_str(line).map_err(|error| {
-        let cause = if error.is_eof() { "it ends too soon".to_owned() } else { format!("it breaks at column {}", error.column()) };
+        let cause = if error.is_eof() {
+            "it ends too soon".to_owned()
+        } else {
+            format!("it breaks at column {}", error.column())
+        };
         anyhow!("not one whole JSON object ({cause}); the file needs one session a line")
     })?;
     let Some(format) = value.get("tierce") else { return session_file::parse(&value, secrets) };
-    ensure!(format.as_u64().is_some_and(|format| format <= FORMAT.into()), "it has export format {format}, and this Tierce reads format {FORMAT}; upgrade Tierce");
+    ensure!(
+        format.as_u64().is_some_and(|format| format <= FORMAT.into()),
+        "it has export format {format}, and this Tierce reads format {FORMAT}; upgrade Tierce"
+    );
     serde_json::from_value(value).context("a damaged export record")
 }

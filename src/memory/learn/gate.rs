@@ -14,7 +14,13 @@ const RECENT: usize = 5;
 /// The push, in log-odds, of one override on the very same topic. Three outweigh the surest decision.
 const OVERRIDE_WEIGHT: f32 = 2.2;
 
-pub fn decide(bank: &Bank, study: &Study, effective: &[&Proposal], assignment: Option<&Assignment>, strategy: Strategy) -> GateDecision {
+pub fn decide(
+    bank: &Bank,
+    study: &Study,
+    effective: &[&Proposal],
+    assignment: Option<&Assignment>,
+    strategy: Strategy,
+) -> GateDecision {
     let best = effective.iter().copied().max_by(|a, b| a.confidence.total_cmp(&b.confidence));
     let greedy = sigmoid(12.0 * (best.map_or(0.0, |best| best.confidence) - EVEN_ODDS)).clamp(0.03, 0.97);
     let context = greedy.max(follows_recent(bank, study));
@@ -56,15 +62,26 @@ pub fn decide(bank: &Bank, study: &Study, effective: &[&Proposal], assignment: O
 
 /// The user's own overrides, each counting by how close its session's topic is, and not at all for other topics.
 pub fn lessons(bank: &Bank, study: &Study) -> f32 {
-    let overrides = bank.sessions.values().filter_map(|note| Some((note.session.gate.as_ref().filter(|gate| gate.overridden)?, note.topic.as_ref()?)));
-    let pushes = overrides.map(|(gate, topic)| ((topic.cosine(&study.topic) - 0.25) / 0.2).clamp(0.0, 1.0) * if gate.keep { 1.0 } else { -1.0 });
+    let overrides = bank
+        .sessions
+        .values()
+        .filter_map(|note| Some((note.session.gate.as_ref().filter(|gate| gate.overridden)?, note.topic.as_ref()?)));
+    let pushes = overrides.map(|(gate, topic)| {
+        ((topic.cosine(&study.topic) - 0.25) / 0.2).clamp(0.0, 1.0) * if gate.keep { 1.0 } else { -1.0 }
+    });
     OVERRIDE_WEIGHT * pushes.sum::<f32>()
 }
 
 fn follows_recent(bank: &Bank, study: &Study) -> f32 {
-    let earlier = bank.sessions_in_order().into_iter().rev().filter(|note| note.session.started.timestamp() < study.at && note.session.id != study.session);
+    let earlier = bank
+        .sessions_in_order()
+        .into_iter()
+        .rev()
+        .filter(|note| note.session.started.timestamp() < study.at && note.session.id != study.session);
     let kept = earlier.take(RECENT).filter(|note| note.session.gate.as_ref().is_some_and(|gate| gate.keep));
-    kept.filter_map(|note| note.topic.as_ref()).map(|topic| sigmoid(14.0 * (topic.cosine(&study.topic) - 0.5)).min(0.97)).fold(0.0, f32::max)
+    kept.filter_map(|note| note.topic.as_ref())
+        .map(|topic| sigmoid(14.0 * (topic.cosine(&study.topic) - 0.5)).min(0.97))
+        .fold(0.0, f32::max)
 }
 
 fn describe(proposal: &Proposal) -> &'static str {
@@ -74,7 +91,9 @@ fn describe(proposal: &Proposal) -> &'static str {
         (_, Form::Document | Form::Item { .. }) => "works on a document",
         (_, Form::Entry { .. }) => "logs an amount",
         (_, Form::Goal { .. }) => "sets a goal",
-        (Intent::Complete | Intent::Cancel, _) | (_, Form::Task { .. } | Form::Event { .. }) => "changes your to-dos or calendar",
+        (Intent::Complete | Intent::Cancel, _) | (_, Form::Task { .. } | Form::Event { .. }) => {
+            "changes your to-dos or calendar"
+        }
         (Intent::Withdraw, _) | (_, Form::Taste { .. } | Form::Constraint | Form::Instruction) => "states a preference",
         (_, Form::Verbatim) => "is in a language that is kept word for word",
         (_, Form::Happening) => "tells of something that happened to you",

@@ -15,14 +15,22 @@ const MIN_HABIT_DAYS: usize = 8;
 const HABIT_WINDOW: usize = 30;
 
 pub fn draw_insights(bank: &mut Bank) {
-    let drawn: BTreeMap<Id, Note> = leanings(bank).into_iter().chain(habits(bank)).map(|note| (note.memory.id, note)).collect();
-    let unsupported = |note: &&Note| note.memory.origin == Origin::Derived && !note.memory.pinned && !drawn.contains_key(&note.memory.id);
+    let drawn: BTreeMap<Id, Note> =
+        leanings(bank).into_iter().chain(habits(bank)).map(|note| (note.memory.id, note)).collect();
+    let unsupported = |note: &&Note| {
+        note.memory.origin == Origin::Derived && !note.memory.pinned && !drawn.contains_key(&note.memory.id)
+    };
     for id in bank.live().filter(unsupported).map(|note| note.memory.id).collect::<Vec<_>>() {
         bank.remove(id);
     }
     for (id, note) in drawn {
         // One that the user has edited, pinned or forgotten is theirs.
-        let stale = |old: &Note| old.memory.origin == Origin::Derived && old.memory.is_live() && !old.memory.pinned && old.memory != note.memory;
+        let stale = |old: &Note| {
+            old.memory.origin == Origin::Derived
+                && old.memory.is_live()
+                && !old.memory.pinned
+                && old.memory != note.memory
+        };
         if bank.get(id).is_none_or(stale) {
             bank.put(note);
         }
@@ -39,7 +47,11 @@ fn leanings(bank: &Bank) -> Vec<Note> {
         // The word before the noun describes; names are left alone.
         let [.., word, noun] = words[..] else { continue };
         if let Some(term) = Terms::of(word).iter().next().filter(|_| noun.starts_with(char::is_lowercase)) {
-            groups.entry((term.clone(), *stance == Stance::Likes)).or_insert_with(|| (word.to_owned(), Vec::new())).1.push(note);
+            groups
+                .entry((term.clone(), *stance == Stance::Likes))
+                .or_insert_with(|| (word.to_owned(), Vec::new()))
+                .1
+                .push(note);
             opposed.insert((term.clone(), *stance != Stance::Likes));
         }
     }
@@ -48,7 +60,11 @@ fn leanings(bank: &Bank) -> Vec<Note> {
         let text = format!("Tends to {} {word} things: {examples}", if likes { "choose" } else { "avoid" });
         insight(&format!("leaning {term}"), text, &members)
     };
-    groups.into_iter().filter(|(key, (_, members))| members.len() >= MIN_CHOICES && !opposed.contains(key)).filter_map(leaning).collect()
+    groups
+        .into_iter()
+        .filter(|(key, (_, members))| members.len() >= MIN_CHOICES && !opposed.contains(key))
+        .filter_map(leaning)
+        .collect()
 }
 
 /// Something logged on many days, with its usual size and pace.
@@ -66,9 +82,11 @@ fn habits(bank: &Bank) -> Vec<Note> {
         let span = (*days.last()? - *days.first()?).get_days() as f32 + 1.0;
         let weekly = (7.0 * days.len() as f32 / span).round();
         entries.sort_by_key(|(_, amount)| amount.value);
-        let text = format!("Habit: {category} on about {weekly} days a week, usually around {}", entries[entries.len() / 2].1);
+        let text =
+            format!("Habit: {category} on about {weekly} days a week, usually around {}", entries[entries.len() / 2].1);
         let members: Vec<&Note> = entries.into_iter().map(|(note, _)| note).collect();
-        (days.len() >= MIN_HABIT_DAYS && weekly >= 2.0).then(|| insight(&format!("habit {category} {unit:?}"), text, &members))?
+        (days.len() >= MIN_HABIT_DAYS && weekly >= 2.0)
+            .then(|| insight(&format!("habit {category} {unit:?}"), text, &members))?
     };
     groups.into_iter().filter_map(habit).collect()
 }

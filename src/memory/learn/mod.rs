@@ -10,7 +10,7 @@ mod proposal;
 mod review;
 mod transcript;
 
-pub use consolidate::{Archive, Effect, Verb, echoes};
+pub use consolidate::{Archive, Verb, bin};
 pub use insights::draw_insights;
 pub use proposal::{Intent, Proposal};
 pub use review::{Learner, Review, ReviewItem, Study};

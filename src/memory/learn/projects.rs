@@ -15,7 +15,7 @@ use crate::text::words::Terms;
 /// How far back a new project looks for sessions that were really its own.
 const LOOK_BACK: SignedDuration = SignedDuration::from_hours(24 * 60);
 /// Two sessions this close are on the same topic.
-const SAME_TOPIC: f32 = 0.5;
+const SAME_TOPIC: f32 = 0.45;
 /// Practical questions on one topic on this many earlier days make a project, though none said so.
 const DAYS_TO_EMERGE: usize = 2;
 
@@ -31,7 +31,9 @@ pub struct Assignment {
 }
 
 pub fn ongoing(bank: &Bank, at: Timestamp, quiet_days: u32) -> impl Iterator<Item = &Project> {
-    bank.projects.values().filter(move |project| project.status == ProjectStatus::Ongoing && !is_quiet(project, at, quiet_days))
+    bank.projects
+        .values()
+        .filter(move |project| project.status == ProjectStatus::Ongoing && !is_quiet(project, at, quiet_days))
 }
 
 fn is_quiet(project: &Project, at: Timestamp, quiet_days: u32) -> bool {
@@ -43,27 +45,46 @@ pub fn affinity(bank: &Bank, project: &Project, topic: &Vector, terms: &Terms) -
     let topics = project.sessions.iter().filter_map(|id| bank.sessions.get(id)?.topic.as_ref());
     let Some(centre) = Vector::blend(topics.map(|topic| (topic, 1.0))) else { return 0.0 };
     let state = bank.notes().filter(|note| note.memory.project == Some(project.id) && note.memory.forgotten.is_none());
-    let names_its_state = state.into_iter().any(|note| note.key.is_within(terms));
+    let names_its_state = state.into_iter().any(|note| note.key.shared(terms) > 0);
     // One session may have been a passing remark; several are a project.
-    let standing = if project.sessions.len() > 1 { 0.0 } else { -1.2 };
-    sigmoid(14.0 * (centre.cosine(topic) - 0.47) + 2.5 * Terms::of(&project.label).share_in(terms) + f32::from(names_its_state) + standing)
+    let standing = if project.sessions.len() > 1 { 0.0 } else { -1.5 };
+    // A long conversation shares a word with anything.
+    let wording = (Terms::of(&project.label).shared(terms).min(1) as f32 * 1.5 + f32::from(names_its_state))
+        * (12.0 / terms.len().max(12) as f32);
+    sigmoid(14.0 * (centre.cosine(topic) - 0.47) + wording + standing)
 }
 
 pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment> {
-    let sure = || study.proposals.iter().filter(|proposal| proposal.confidence >= 0.6);
-    let reports_progress = sure().any(|proposal| proposal.acts.any(&[Act::Progress, Act::Project, Act::Finish]) > 0.5);
-    let scored = ongoing(bank, study.at, quiet_days).map(|project| (affinity(bank, project, &study.topic, &study.terms), project));
-    let known = scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(probability, _)| *probability >= if reports_progress { 0.15 } else { 0.5 });
-    let named = ongoing(bank, study.at, quiet_days).find(|project| study.project_label.as_ref().is_some_and(|label| label.eq_ignore_ascii_case(&project.label)));
+    let sure = || study.proposals.iter().filter(|proposal| proposal.confidence >= 0.65);
+    let reports_progress = sure().any(|proposal| proposal.acts.any(&[Act::Progress, Act::Project, Act::Finish]) > 0.3);
+    let is_engaged = reports_progress || (study.practical && sure().next().is_some());
+    let scored = ongoing(bank, study.at, quiet_days)
+        .map(|project| (affinity(bank, project, &study.topic, &study.terms), project));
+    let known = scored
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter(|(probability, _)| *probability >= if is_engaged { 0.15 } else { 0.5 });
+    let named = ongoing(bank, study.at, quiet_days)
+        .find(|project| study.project_label.as_ref().is_some_and(|label| label.eq_ignore_ascii_case(&project.label)));
     if let Some((probability, project)) = known.or(named.map(|project| (0.7, project))) {
-        return Some(Assignment { project: project.id, label: project.label.clone(), probability: probability.max(0.6), is_new: false, reassigned: Vec::new() });
+        return Some(Assignment {
+            project: project.id,
+            label: project.label.clone(),
+            probability: probability.max(0.6),
+            is_new: false,
+            reassigned: Vec::new(),
+        });
     }
     let earlier = isolated_like(bank, study);
-    let practical_days: BTreeSet<_> =
-        earlier.iter().filter(|note| note.session.gate.as_ref().is_some_and(|gate| gate.practical)).map(|note| note.session.started.date()).collect();
+    let practical_days: BTreeSet<_> = earlier
+        .iter()
+        .filter(|note| note.session.gate.as_ref().is_some_and(|gate| gate.practical))
+        .map(|note| note.session.started.date())
+        .collect();
     let announced = sure().find(|proposal| proposal.intent == Intent::StartProject);
-    let emerges = (reports_progress && !earlier.is_empty()) || (study.practical && practical_days.len() >= DAYS_TO_EMERGE);
-    let emerging = || study.project_label.clone().filter(|_| reports_progress).or_else(|| study.subject.clone().filter(|_| emerges));
+    let emerges = (is_engaged && !earlier.is_empty()) || (study.practical && practical_days.len() >= DAYS_TO_EMERGE);
+    let emerging = || {
+        study.project_label.clone().filter(|_| reports_progress).or_else(|| study.subject.clone().filter(|_| emerges))
+    };
     let label = announced.map(|proposal| proposal.note.memory.value_or_text().to_owned()).or_else(emerging)?;
     Some(Assignment {
         project: study.session.child("project"),
@@ -78,17 +99,29 @@ fn isolated_like<'a>(bank: &'a Bank, study: &Study) -> Vec<&'a SessionNote> {
     let belongs = |note: &&SessionNote| {
         let (session, age) = (&note.session, study.at.duration_since(note.session.started.timestamp()));
         let engaged = session.gate.as_ref().is_some_and(|gate| !gate.overridden && (gate.practical || gate.keep));
-        let isolated = session.project.is_none() && session.status == SessionStatus::Done && session.id != study.session;
-        isolated && engaged && !age.is_negative() && age <= LOOK_BACK && note.topic.as_ref().is_some_and(|topic| topic.cosine(&study.topic) >= SAME_TOPIC)
+        let isolated =
+            session.project.is_none() && session.status == SessionStatus::Done && session.id != study.session;
+        isolated
+            && engaged
+            && !age.is_negative()
+            && age <= LOOK_BACK
+            && note.topic.as_ref().is_some_and(|topic| topic.cosine(&study.topic) >= SAME_TOPIC)
     };
     bank.sessions.values().map(AsRef::as_ref).filter(belongs).collect()
 }
 
 pub fn join(bank: &mut Bank, assignment: &Assignment, study: &Study) {
     let Assignment { project: id, label, reassigned, .. } = assignment.clone();
-    let project = bank.projects.entry(id).or_insert(Project { id, label, status: ProjectStatus::Ongoing, sessions: Vec::new(), last_active: study.at });
+    let project = bank.projects.entry(id).or_insert(Project {
+        id,
+        label,
+        status: ProjectStatus::Ongoing,
+        sessions: Vec::new(),
+        last_active: study.at,
+    });
     project.last_active = project.last_active.max(study.at);
-    let joining: Vec<Id> = reassigned.into_iter().chain([study.session]).filter(|session| !project.sessions.contains(session)).collect();
+    let joining: Vec<Id> =
+        reassigned.into_iter().chain([study.session]).filter(|session| !project.sessions.contains(session)).collect();
     project.sessions.extend(&joining);
     joining.into_iter().for_each(|session| bank.update_session(session, |note| note.session.project = Some(id)));
 }
@@ -99,22 +132,46 @@ pub fn close_if_finished(bank: &mut Bank, proposal: &Proposal, own: Option<Id>) 
     let ends = |project: &&Project| {
         let label = Terms::of(&project.label);
         match proposal.intent {
-            Intent::FinishProject => affinity(bank, project, &said.sense.text, &said.terms) > 0.3 || (own == Some(project.id) && said.key.is_empty()),
-            Intent::Cancel | Intent::End | Intent::Complete => label.share_in(&said.key) >= 0.5 && said.key.share_in(&label) >= 0.5,
+            Intent::FinishProject => {
+                affinity(bank, project, &said.sense.text, &said.terms) > 0.3
+                    || (own == Some(project.id) && said.key.is_empty())
+            }
+            Intent::Cancel | Intent::End | Intent::Complete => {
+                label.share_in(&said.key) >= 0.5 && said.key.share_in(&label) >= 0.5
+            }
             _ => false,
         }
     };
-    let Some(id) = bank.projects.values().filter(|project| project.status == ProjectStatus::Ongoing).find(ends).map(|project| project.id) else { return };
+    let Some(id) = bank
+        .projects
+        .values()
+        .filter(|project| project.status == ProjectStatus::Ongoing)
+        .find(ends)
+        .map(|project| project.id)
+    else {
+        return;
+    };
     let Some(project) = bank.projects.get_mut(&id) else { return };
     project.status = ProjectStatus::Completed;
     let label = project.label.clone();
-    let announcing = bank.live().filter(|note| note.memory.project == Some(id) && note.memory.value_or_text() == label && note.memory.learnt < said.memory.learnt);
-    for announcement in announcing.filter(|note| !note.memory.is_guarded()).map(|note| note.memory.id).collect::<Vec<_>>() {
-        bank.update(announcement, |memory| memory.retired = Some(Retirement { at: said.memory.learnt, how: Outcome::Done, successor: None, source: None }));
+    let announcing = bank.live().filter(|note| {
+        note.memory.project == Some(id)
+            && note.memory.value_or_text() == label
+            && note.memory.learnt < said.memory.learnt
+    });
+    for announcement in
+        announcing.filter(|note| !note.memory.is_guarded()).map(|note| note.memory.id).collect::<Vec<_>>()
+    {
+        bank.update(announcement, |memory| {
+            memory.retired =
+                Some(Retirement { at: said.memory.learnt, how: Outcome::Done, successor: None, source: None })
+        });
     }
 }
 
 pub fn close_quiet(bank: &mut Bank, at: Timestamp, quiet_days: u32) {
     let ongoing = bank.projects.values_mut().filter(|project| project.status == ProjectStatus::Ongoing);
-    ongoing.filter(|project| is_quiet(project, at, quiet_days)).for_each(|project| project.status = ProjectStatus::Quiet);
+    ongoing
+        .filter(|project| is_quiet(project, at, quiet_days))
+        .for_each(|project| project.status = ProjectStatus::Quiet);
 }

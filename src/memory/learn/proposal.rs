@@ -20,7 +20,11 @@ impl Proposal {
     /// Whether the two rest on some of the same words.
     pub fn overlaps(&self, other: &Self) -> bool {
         let sources = &other.note.memory.sources;
-        self.note.memory.sources.iter().any(|own| sources.iter().any(|theirs| own.overlaps(theirs.message, &theirs.span)))
+        self.note
+            .memory
+            .sources
+            .iter()
+            .any(|own| sources.iter().any(|theirs| own.overlaps(theirs.message, &theirs.span)))
     }
 }
 

@@ -3,13 +3,14 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::consolidate::{Archive, Consolidator, Effect};
+use super::consolidate::{Archive, Consolidator, Effect, Verb};
 use super::projects::{self, Assignment};
 use super::{Intent, Proposal, Transcript, extract, gate};
 use crate::domain::{Form, GateDecision, Id, Session, SessionStatus, Strategy, Vector};
 use crate::memory::bank::Bank;
 use crate::models::reader::{Act, Mark, Reader};
 use crate::settings::Settings;
+use crate::text::pattern;
 use crate::text::words::Terms;
 
 /// A proposal this sure is ticked in a session that is kept.
@@ -61,7 +62,8 @@ impl Study {
         let proposals = extract::propose(reader, transcript, session.learnt, week_start)?;
         let stated = proposals.iter().any(|proposal| proposal.confidence >= SURE);
         let said: Vec<&str> = transcript.substance().map(|(turn, clause)| turn.text(&clause.range)).collect();
-        let things = transcript.substance().flat_map(|(turn, clause)| clause.marked(Mark::Thing).map(|range| turn.text(&range)));
+        let things =
+            transcript.substance().flat_map(|(turn, clause)| clause.marked(Mark::Thing).map(|range| turn.text(&range)));
         let mass = |acts: &[Act]| transcript.substance().map(|(_, clause)| clause.acts.any(acts)).sum::<f32>();
         Ok(Self {
             session: session.id,
@@ -72,8 +74,13 @@ impl Study {
             interest: if stated { None } else { extract::interest(reader, transcript, week_start)? },
             topic: transcript.topic(),
             terms: Terms::of(&said.join(" ")),
-            subject: things.into_iter().find(|thing| !Terms::of(thing).is_empty()).or(said.first().copied()).map(str::to_owned),
-            practical: mass(&[Act::Advice, Act::Suggest]) > mass(&[Act::Trivia, Act::Fiction]).max(0.5),
+            subject: things
+                .into_iter()
+                .find(|thing| !Terms::of(thing).is_empty())
+                .or(said.first().copied())
+                .map(str::to_owned),
+            practical: mass(&[Act::Advice, Act::Suggest]) > (2.0 * mass(&[Act::Trivia, Act::Fiction])).max(0.5)
+                && said.iter().any(|text| pattern!(r"(?i)\b(?:i|my|we|our)\b").is_match(text)),
             verdict: None,
             project_label: None,
             engine: "local engine".to_owned(),
@@ -114,18 +121,35 @@ pub struct Learner<'a> {
 impl Learner<'_> {
     pub fn review(&self, bank: &Bank, study: Study) -> Result<Review> {
         let gate = &self.settings.gate;
-        let assignment = projects::assign(bank, &study, gate.quiet_days).filter(|_| gate.strategy == Strategy::Structure);
+        let assignment =
+            projects::assign(bank, &study, gate.quiet_days).filter(|_| gate.strategy == Strategy::Structure);
         let mut items = Vec::new();
         if !study.proposals.is_empty() || study.interest.is_some() {
             let mut draft = bank.clone();
             let mut consolidator = Consolidator::new(&mut draft, self.archive);
             // The unsure ones are tried last, so that they do not colour what the ticked ones would do.
-            let (likely, unsure): (Vec<&Proposal>, Vec<&Proposal>) = study.proposals.iter().partition(|proposal| proposal.confidence >= SURE);
+            let (likely, unsure): (Vec<&Proposal>, Vec<&Proposal>) =
+                study.proposals.iter().partition(|proposal| proposal.confidence >= SURE);
             let unsure = if unsure.is_empty() { study.interest.iter().collect() } else { unsure };
             for proposal in likely.into_iter().chain(unsure) {
-                items.push(ReviewItem { effects: consolidator.apply(proposal, None)?, proposal: proposal.clone(), accepted: false });
+                items.push(ReviewItem {
+                    effects: consolidator.apply(proposal, None)?,
+                    proposal: proposal.clone(),
+                    accepted: false,
+                });
             }
             items.retain(|item| !item.effects.is_empty() || item.proposal.intent == Intent::Open);
+            // That it matches an open task or a known taste is evidence that the reader did not have.
+            let settles = |item: &&mut ReviewItem| {
+                item.effects.iter().any(|effect| matches!(effect.verb, Verb::Complete | Verb::Retract))
+            };
+            for item in items
+                .iter_mut()
+                .filter(settles)
+                .filter(|item| matches!(item.proposal.intent, Intent::Complete | Intent::Cancel | Intent::Withdraw))
+            {
+                item.proposal.confidence = item.proposal.confidence.max(0.8);
+            }
         }
         let effective: Vec<&Proposal> = items.iter().map(|item| &item.proposal).collect();
         let decision = gate::decide(bank, &study, &effective, assignment.as_ref(), gate.strategy);
@@ -142,25 +166,38 @@ impl Learner<'_> {
         bank.update_session(study.session, |note| note.topic = Some(study.topic.clone()));
         assignment.inspect(|assignment| projects::join(bank, assignment, study));
         let project = assignment.map(|assignment| assignment.project);
-        let accepted: Vec<&Proposal> = review.items.iter().filter(|item| item.accepted).map(|item| &item.proposal).collect();
+        let accepted: Vec<&Proposal> =
+            review.items.iter().filter(|item| item.accepted).map(|item| &item.proposal).collect();
         self.consolidate(bank, &accepted, project)?;
         accepted.iter().for_each(|proposal| projects::close_if_finished(bank, proposal, project));
         projects::close_quiet(bank, study.at, self.settings.gate.quiet_days);
         bank.update_session(study.session, |note| {
             let session = &mut note.session;
             let kept_before = session.gate.take().filter(|gate| gate.keep);
-            let keep = review.decision.keep && (!accepted.is_empty() || project.is_some() || review.decision.overridden || self.settings.gate.strategy != Strategy::Structure);
+            let keep = review.decision.keep
+                && (!accepted.is_empty()
+                    || project.is_some()
+                    || review.decision.overridden
+                    || self.settings.gate.strategy != Strategy::Structure);
             session.gate = kept_before.filter(|_| !keep).or(Some(GateDecision { keep, ..review.decision.clone() }));
             (session.status, session.learnt) = (SessionStatus::Done, if keep { study.length } else { session.learnt });
         });
-        let claimed = assignment.iter().flat_map(|assignment| &assignment.reassigned).filter_map(|id| Some(&bank.sessions.get(id)?.session));
+        let claimed = assignment
+            .iter()
+            .flat_map(|assignment| &assignment.reassigned)
+            .filter_map(|id| Some(&bank.sessions.get(id)?.session));
         Ok(claimed.filter(|session| session.gate.as_ref().is_some_and(|gate| !gate.keep)).cloned().collect())
     }
 
     /// Learns after all from a bypassed session that has turned out to belong to a project.
     pub fn reclaim(&self, bank: &mut Bank, study: &Study) -> Result<()> {
-        let Some(project) = bank.sessions.get(&study.session).and_then(|note| bank.projects.get(&note.session.project?)).cloned() else { return Ok(()) };
-        let mut proposals: Vec<&Proposal> = study.proposals.iter().filter(|proposal| proposal.confidence >= SURE / 2.0).collect();
+        let Some(project) =
+            bank.sessions.get(&study.session).and_then(|note| bank.projects.get(&note.session.project?)).cloned()
+        else {
+            return Ok(());
+        };
+        let mut proposals: Vec<&Proposal> =
+            study.proposals.iter().filter(|proposal| proposal.confidence >= SURE / 2.0).collect();
         if proposals.is_empty() {
             proposals.extend(&study.interest);
         }
@@ -176,7 +213,11 @@ impl Learner<'_> {
 
     /// What recall sees of a session that has not been reviewed yet.
     pub fn apply_provisionally(&self, bank: &mut Bank, study: &Study) -> Result<()> {
-        self.consolidate(bank, &study.proposals.iter().filter(|proposal| proposal.confidence >= SURE).collect::<Vec<_>>(), None)
+        self.consolidate(
+            bank,
+            &study.proposals.iter().filter(|proposal| proposal.confidence >= SURE).collect::<Vec<_>>(),
+            None,
+        )
     }
 
     pub fn consolidate(&self, bank: &mut Bank, proposals: &[&Proposal], project: Option<Id>) -> Result<()> {
@@ -189,8 +230,12 @@ impl Learner<'_> {
                     || proposal.acts.any(&[Act::Project, Act::Progress, Act::Finish]) > 0.35
                     || projects::affinity(bank, project, &note.sense.text, &note.terms) > 0.2)
         };
-        let projects: Vec<Option<Id>> = proposals.iter().map(|proposal| project.filter(|_| belongs(proposal))).collect();
+        let projects: Vec<Option<Id>> =
+            proposals.iter().map(|proposal| project.filter(|_| belongs(proposal))).collect();
         let mut consolidator = Consolidator::new(bank, self.archive);
-        proposals.iter().zip(projects).try_for_each(|(proposal, project)| consolidator.apply(proposal, project).map(drop))
+        proposals
+            .iter()
+            .zip(projects)
+            .try_for_each(|(proposal, project)| consolidator.apply(proposal, project).map(drop))
     }
 }

@@ -55,7 +55,8 @@ impl Turn {
 impl Transcript {
     pub fn new(turns: Vec<Turn>, cut_episodes: bool) -> Self {
         let spoken: Vec<usize> = (0..turns.len()).filter(|&index| !turns[index].clauses.is_empty()).collect();
-        let changes_subject = |pair: &&[usize]| cut_episodes && heads::shipped().continuity(&turns[pair[0]], &turns[pair[1]]) < CONTINUES;
+        let changes_subject =
+            |pair: &&[usize]| cut_episodes && heads::shipped().continuity(&turns[pair[0]], &turns[pair[1]]) < CONTINUES;
         let cuts = spoken.windows(2).filter(changes_subject).map(|pair| pair[1]);
         let bounds: Vec<usize> = [0].into_iter().chain(cuts).chain([turns.len()]).collect();
         Self { episodes: bounds.windows(2).map(|pair| pair[0]..pair[1]).collect(), turns }
@@ -68,6 +69,7 @@ impl Transcript {
 
     /// What the session is about. Pure small talk is close to nothing.
     pub fn topic(&self) -> Vector {
-        Vector::blend(self.substance().map(|(_, clause)| (&clause.sense.text, clause.range.len() as f32))).unwrap_or_else(|| Vector::new(&[0.0]))
+        Vector::blend(self.substance().map(|(_, clause)| (&clause.sense.text, clause.range.len() as f32)))
+            .unwrap_or_else(|| Vector::new(&[0.0]))
     }
 }

@@ -63,7 +63,11 @@ impl Evidence {
 
     /// The share of the query that these messages hold between them.
     fn coverage(&self, seqs: &[Seq]) -> f32 {
-        self.postings.iter().filter(|(_, holders)| seqs.iter().any(|seq| holders.contains(seq))).map(|(weight, _)| weight).sum()
+        self.postings
+            .iter()
+            .filter(|(_, holders)| seqs.iter().any(|seq| holders.contains(seq)))
+            .map(|(weight, _)| weight)
+            .sum()
     }
 }
 
@@ -74,20 +78,35 @@ impl Recaller<'_> {
         let mut hits = Vec::new();
         for (session, seeds) in self.candidates(&wanted, &evidence, depth)? {
             let turns = self.store.turns(self.txn, session)?;
-            let of_session = 0.2 * turns.iter().map(|&seq| evidence.strength(seq)).fold(0.0, f32::max) + 0.9 * evidence.coverage(&turns);
+            let of_session = 0.2 * turns.iter().map(|&seq| evidence.strength(seq)).fold(0.0, f32::max)
+                + 0.9 * evidence.coverage(&turns);
             let mut asked_before = false;
             for (place, &seq) in turns.iter().enumerate() {
                 // Without vectors to rank them, messages that merely stand near a match are noise.
                 let reach = if wanted.vector.is_some() { 2 } else { 0 };
-                let near_seed = turns[place.saturating_sub(reach)..turns.len().min(place + reach + 1)].iter().any(|seq| seeds.contains(seq));
+                let near_seed = turns[place.saturating_sub(reach)..turns.len().min(place + reach + 1)]
+                    .iter()
+                    .any(|seq| seeds.contains(seq));
                 let message = if near_seed || seeds.is_empty() { self.store.message(self.txn, seq)? } else { None };
-                let follows_question = std::mem::replace(&mut asked_before, message.as_ref().is_some_and(|message| message.text.contains('?')));
-                let Some(message) = message.filter(|message| message.at.timestamp() <= self.view.now.instant) else { continue };
+                let follows_question = std::mem::replace(
+                    &mut asked_before,
+                    message.as_ref().is_some_and(|message| message.text.contains('?')),
+                );
+                let Some(message) = message.filter(|message| message.at.timestamp() <= self.view.now.instant) else {
+                    continue;
+                };
                 let Some(text) = self.remaining_text(&message, &wanted) else { continue };
-                let lent = |offset: isize| place.checked_add_signed(offset).and_then(|place| turns.get(place)).map_or(0.0, |&seq| evidence.strength(seq));
+                let lent = |offset: isize| {
+                    place
+                        .checked_add_signed(offset)
+                        .and_then(|place| turns.get(place))
+                        .map_or(0.0, |&seq| evidence.strength(seq))
+                };
                 let own = 1.4 * evidence.wording(seq) + 0.55 * evidence.meaning(seq);
                 // The answer to a matching question, and the same speaker's turns on either side.
-                let around = 0.2 * lent(-1) * f32::from(follows_question) + 0.1 * (lent(-2) + lent(2)) + 2.0 * evidence.coverage(&turns[place.saturating_sub(2)..turns.len().min(place + 2)]);
+                let around = 0.2 * lent(-1) * f32::from(follows_question)
+                    + 0.1 * (lent(-2) + lent(2))
+                    + 2.0 * evidence.coverage(&turns[place.saturating_sub(2)..turns.len().min(place + 2)]);
                 let score = own + around + of_session + prior(&message, place, &wanted);
                 hits.push(Hit { cosine: evidence.cosines.get(&seq).copied().unwrap_or(0.0), message, text, score });
             }
@@ -103,7 +122,12 @@ impl Recaller<'_> {
         let mut names = BTreeSet::new();
         let count = self.store.message_count(self.txn)?;
         for seq in (0..count).step_by((count as usize / 64) | 1) {
-            names.extend(self.store.message(self.txn, seq)?.and_then(|message| message.name).filter(|name| Terms::of(name).is_within(&terms)));
+            names.extend(
+                self.store
+                    .message(self.txn, seq)?
+                    .and_then(|message| message.name)
+                    .filter(|name| Terms::of(name).is_within(&terms)),
+            );
         }
         for name in &names {
             // People write "my dog", not "Mira's dog".
@@ -116,7 +140,11 @@ impl Recaller<'_> {
             terms: if terms.is_empty() { Terms::of(query) } else { terms },
             vector: reader.map(|reader| reader.embedder.embed(&text)).transpose()?,
             speaker: names.first().cloned().filter(|_| names.len() == 1),
-            periods: calendar.periods(query).into_iter().map(|period| Period { last: period.last.saturating_add(TOLD_WITHIN_DAYS.days()), ..period }).collect(),
+            periods: calendar
+                .periods(query)
+                .into_iter()
+                .map(|period| Period { last: period.last.saturating_add(TOLD_WITHIN_DAYS.days()), ..period })
+                .collect(),
             asks_when: pattern!(r"(?i)^\W*(?:when|how long)\b").is_match(query),
         })
     }
@@ -128,7 +156,8 @@ impl Recaller<'_> {
         let mut postings = Vec::new();
         for term in terms {
             let holders = self.store.matching(self.txn, &[term], 1000)?;
-            postings.extend(holders.first().map(|(_, weight)| (*weight, holders.iter().map(|(seq, _)| *seq).collect())));
+            postings
+                .extend(holders.first().map(|(_, weight)| (*weight, holders.iter().map(|(seq, _)| *seq).collect())));
         }
         let total: f32 = postings.iter().map(|(weight, _)| weight).sum();
         postings.iter_mut().for_each(|(weight, _)| *weight /= total);
@@ -145,24 +174,45 @@ impl Recaller<'_> {
         }
         let mean = sample.iter().sum::<f32>() / sample.len() as f32;
         let deviation = (sample.iter().map(|cosine| (cosine - mean).powi(2)).sum::<f32>() / sample.len() as f32).sqrt();
-        Ok(Evidence { words: words.into_iter().map(|(seq, score)| (seq, score / best)).collect(), cosines, spread: (mean, deviation.max(0.05)), postings })
+        Ok(Evidence {
+            words: words.into_iter().map(|(seq, score)| (seq, score / best)).collect(),
+            cosines,
+            spread: (mean, deviation.max(0.05)),
+            postings,
+        })
     }
 
     /// The best messages by session. A session from the very days asked about is a candidate whole, shown by an empty set.
     fn candidates(&self, wanted: &Wanted, evidence: &Evidence, depth: usize) -> Result<BTreeMap<Id, BTreeSet<Seq>>> {
-        let mut seeds: Vec<Seq> = evidence.words.keys().chain(evidence.cosines.keys()).copied().collect::<BTreeSet<_>>().into_iter().collect();
+        let mut seeds: Vec<Seq> = evidence
+            .words
+            .keys()
+            .chain(evidence.cosines.keys())
+            .copied()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
         seeds.sort_by_cached_key(|&seq| -(1000.0 * (4.0 * evidence.wording(seq) + evidence.meaning(seq))) as i32);
         let mut sessions: BTreeMap<Id, BTreeSet<Seq>> = BTreeMap::new();
         let mut taken = 0;
         for seq in seeds {
-            let Some(message) = self.store.message(self.txn, seq)?.filter(|message| message.at.timestamp() <= self.view.now.instant) else { continue };
+            let Some(message) =
+                self.store.message(self.txn, seq)?.filter(|message| message.at.timestamp() <= self.view.now.instant)
+            else {
+                continue;
+            };
             sessions.entry(message.session).or_default().insert(seq);
             taken += 1;
             if taken == depth {
                 break;
             }
         }
-        let dated = self.view.bank.sessions.values().filter(|note| wanted.periods.iter().any(|period| period.contains(note.session.started.date())));
+        let dated = self
+            .view
+            .bank
+            .sessions
+            .values()
+            .filter(|note| wanted.periods.iter().any(|period| period.contains(note.session.started.date())));
         sessions.extend(dated.take(12).map(|note| (note.session.id, BTreeSet::new())));
         Ok(sessions)
     }
@@ -170,11 +220,15 @@ impl Recaller<'_> {
     /// The message without its forgotten parts, or `None` if only they made it match.
     fn remaining_text(&self, message: &Message, wanted: &Wanted) -> Option<String> {
         let forgotten = self.view.bank.citing(message.id).filter(|note| note.memory.forgotten.is_some());
-        let hidden: Vec<_> = forgotten.flat_map(|note| spans(&note.memory)).filter(|source| source.message == message.id).collect();
+        let hidden: Vec<_> =
+            forgotten.flat_map(|note| spans(&note.memory)).filter(|source| source.message == message.id).collect();
         if hidden.is_empty() {
             return Some(message.text.clone());
         }
-        let kept = message.text.char_indices().map(|(at, c)| if hidden.iter().any(|source| source.span.contains(&at)) { ' ' } else { c });
+        let kept = message
+            .text
+            .char_indices()
+            .map(|(at, c)| if hidden.iter().any(|source| source.span.contains(&at)) { ' ' } else { c });
         Some(crate::text::one_line(&kept.collect::<String>())).filter(|text| Terms::of(text).shared(&wanted.terms) > 0)
     }
 }
@@ -189,5 +243,7 @@ fn prior(message: &Message, place: usize, wanted: &Wanted) -> f32 {
         (-0.6, message.text.trim_end().ends_with('?')),
     ];
     let length = 0.4 * (1.0 + message.text.len().min(400) as f32 / 11.0).ln();
-    signals.into_iter().map(|(weight, holds)| weight * f32::from(holds)).sum::<f32>() + length + 1.2 / (1.0 + place as f32 / 3.0)
+    signals.into_iter().map(|(weight, holds)| weight * f32::from(holds)).sum::<f32>()
+        + length
+        + 1.2 / (1.0 + place as f32 / 3.0)
 }

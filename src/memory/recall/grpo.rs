@@ -31,8 +31,13 @@ impl Exercise {
         let reward = |edit: &Edit| {
             let rewritten = edit.apply(reader, query)?.map(|query| rank::search(&query, view, false));
             let ranked = rewritten.as_ref().unwrap_or(&first);
-            let retrieved = ranked.notes.iter().position(|(_, note)| evidence.contains(&note.memory.id)).map_or(0.0, |rank| 1.0 / (rank + 1) as f32);
-            let mut shown: Vec<Id> = rank::choose(ranked, view, 1.0, false).into_iter().flat_map(|line| line.memories).collect();
+            let retrieved = ranked
+                .notes
+                .iter()
+                .position(|(_, note)| evidence.contains(&note.memory.id))
+                .map_or(0.0, |rank| 1.0 / (rank + 1) as f32);
+            let mut shown: Vec<Id> =
+                rank::choose(ranked, view, 1.0, false).into_iter().flat_map(|line| line.memories).collect();
             shown.dedup();
             let answered = f32::from(shown.iter().any(|id| evidence.contains(id)));
             Ok(0.5 * retrieved + 0.5 * answered - 0.005 * shown.len() as f32)
@@ -43,7 +48,9 @@ impl Exercise {
 
 /// The mean reward when the policy takes its likeliest edit, or with `None` when nothing is rewritten.
 pub fn mean_reward(policy: Option<&Policy>, exercises: &[Exercise]) -> f32 {
-    let reward = |exercise: &Exercise| exercise.rewards[policy.map_or(0, |policy| argmax(&policy.probabilities(&exercise.edits)))];
+    let reward = |exercise: &Exercise| {
+        exercise.rewards[policy.map_or(0, |policy| argmax(&policy.probabilities(&exercise.edits)))]
+    };
     exercises.iter().map(reward).sum::<f32>() / exercises.len().max(1) as f32
 }
 
@@ -76,7 +83,8 @@ fn advantages(rewards: &[f32]) -> Vec<f32> {
 fn gradients(now: &[f32], sampler: &[f32], anchor: &[f32], group: &[usize], advantages: &[f32]) -> Vec<f32> {
     let log_ratio = |edit: usize| (now[edit].max(1e-9) / anchor[edit].max(1e-9)).ln();
     let divergence: f32 = (0..now.len()).map(|edit| now[edit] * log_ratio(edit)).sum();
-    let mut gradients: Vec<f32> = (0..now.len()).map(|edit| -KL_WEIGHT * now[edit] * (log_ratio(edit) - divergence)).collect();
+    let mut gradients: Vec<f32> =
+        (0..now.len()).map(|edit| -KL_WEIGHT * now[edit] * (log_ratio(edit) - divergence)).collect();
     for (&drawn, &advantage) in group.iter().zip(advantages) {
         let ratio = now[drawn] / sampler[drawn];
         let clipped = if advantage > 0.0 { ratio > 1.0 + CLIP } else { ratio < 1.0 - CLIP };

@@ -26,7 +26,10 @@ pub fn events(query: &Query, view: View) -> Vec<Line> {
         Form::Task { due: Some(due) } => periods.iter().any(|period| period.contains(due)),
         _ => note.memory.is_upcoming(view.now.date),
     };
-    let line = |note: &Note| Line { order: i64::from((note.memory.held - view.now.date).get_days()), ..Line::of(note, view, 1.0 + recency(note, view)) };
+    let line = |note: &Note| Line {
+        order: i64::from((note.memory.held - view.now.date).get_days()),
+        ..Line::of(note, view, 1.0 + recency(note, view))
+    };
     or_notice(view.current().filter(wanted).map(line).collect(), "No events are known for that time.")
 }
 
@@ -38,16 +41,28 @@ pub fn document(query: &Query, view: View) -> Vec<Line> {
     };
     let fit = |document: &Note| {
         let best_item = items(document).map(|item| query.key.share_in(&item.terms)).fold(0.0, f32::max);
-        document.terms.share_in(&query.terms) + query.terms.share_in(&document.terms) + document.sense.text.cosine(&query.sense.text) + best_item / 2.0
+        document.terms.share_in(&query.terms)
+            + query.terms.share_in(&document.terms)
+            + document.sense.text.cosine(&query.sense.text)
+            + best_item / 2.0
     };
     let scored = view.current().filter(|note| note.memory.form == Form::Document).map(|note| (fit(note), note));
-    let Some((_, document)) = scored.filter(|(fit, _)| *fit >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)) else { return Vec::new() };
-    let title = Line { text: format!("Document \"{}\":", document.memory.text), order: i64::MIN, ..Line::of(document, view, 2.0) };
+    let Some((_, document)) = scored.filter(|(fit, _)| *fit >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)) else {
+        return Vec::new();
+    };
+    let title = Line {
+        text: format!("Document \"{}\":", document.memory.text),
+        order: i64::MIN,
+        ..Line::of(document, view, 2.0)
+    };
     [title].into_iter().chain(items(document).map(|item| Line::of(item, view, 1.5))).collect()
 }
 
 pub fn portrait(view: View) -> Vec<Line> {
-    let members = profile::members(view.bank).into_iter().map(|(_, note)| note).filter(|note| view.shows(note) && note.memory.holds(view.now));
+    let members = profile::members(view.bank)
+        .into_iter()
+        .map(|(_, note)| note)
+        .filter(|note| view.shows(note) && note.memory.holds(view.now));
     members.map(|note| Line::of(note, view, 1.0 + note.memory.importance)).collect()
 }
 
@@ -59,16 +74,21 @@ pub fn preferences(query: &Query, view: View, wants_ideas: bool) -> Vec<Line> {
         let (shared, relevance) = (asked.overlap(&note.sense.areas), heads::shipped().relevance(query, note));
         let in_field = field.map_or(0.0, |field| note.sense.areas.of(field)).max(shared);
         match note.memory.form {
-            Form::Constraint if shared >= if wants_ideas { 0.2 } else { 0.4 } => Some(1.5 + relevance),
-            Form::Taste { .. } if wants_ideas && in_field >= 0.15 => Some(0.5 + in_field / 2.0 + relevance / 2.0),
-            Form::Taste { .. } | Form::Statement if note.memory.kind != Kind::Fact && note.memory.origin != Origin::Derived && shared >= 0.5 => Some(0.3 + relevance),
+            Form::Constraint if shared >= if wants_ideas { 0.12 } else { 0.3 } => Some(1.5 + relevance),
+            Form::Taste { .. } if wants_ideas && in_field >= 0.06 => Some(0.5 + in_field / 2.0 + relevance / 2.0),
+            Form::Taste { .. } | Form::Statement
+                if note.memory.kind != Kind::Fact && note.memory.origin != Origin::Derived && shared >= 0.5 =>
+            {
+                Some(0.3 + relevance)
+            }
             _ => None,
         }
     };
     let mut lines: Vec<Line> = view.current().filter_map(|note| Some(Line::of(note, view, bears(note)?))).collect();
     if query.acts.of(Act::Tastes) >= 0.25 {
         // How the tastes came to be is part of the answer, but the first to go when room is short.
-        let dropped = view.known().filter(|note| !note.memory.holds(view.now) && is_history(note) && bears(note).is_some());
+        let dropped =
+            view.known().filter(|note| !note.memory.holds(view.now) && is_history(note) && bears(note).is_some());
         lines.extend(dropped.map(|note| Line::of(note, view, 0.1 * recency(note, view))));
     }
     lines

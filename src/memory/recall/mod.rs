@@ -66,7 +66,9 @@ impl<'a> View<'a> {
     }
 
     pub fn shows(self, note: &Note) -> bool {
-        note.memory.forgotten.is_none() && note.memory.learnt <= self.now.instant && !(note.memory.private && self.leaves_machine)
+        note.memory.forgotten.is_none()
+            && note.memory.learnt <= self.now.instant
+            && !(note.memory.private && self.leaves_machine)
     }
 
     pub fn calendar(self, lean: Lean) -> Calendar {
@@ -114,15 +116,23 @@ impl Recaller<'_> {
 
     /// A name and standing instructions are all that goes into every prompt.
     fn always(&self, state: &mut UserState) {
-        let mut standing: Vec<&Note> = self.view.current().filter(|note| matches!(profile::facet(note), Some(Facet::Name | Facet::Instruction))).collect();
+        let mut standing: Vec<&Note> = self
+            .view
+            .current()
+            .filter(|note| matches!(profile::facet(note), Some(Facet::Name | Facet::Instruction)))
+            .collect();
         standing.sort_by_key(|note| note.memory.learnt);
-        state.extend(standing.into_iter().map(|note| Line { section: Section::Profile, ..Line::of(note, self.view, 2.0) }));
+        state.extend(
+            standing.into_iter().map(|note| Line { section: Section::Profile, ..Line::of(note, self.view, 2.0) }),
+        );
     }
 
     fn search(&self, query: &Query, wants_past: bool, state: &mut UserState) -> Result<()> {
         let personal = state.plan.need.personal;
         let mut found = rank::search(query, self.view, wants_past);
-        if let Some(reader) = self.reader.filter(|_| self.view.settings.recall.rewriter && !found.sufficient && personal > 0.3) {
+        if let Some(reader) =
+            self.reader.filter(|_| self.view.settings.recall.rewriter && !found.sufficient && personal > 0.3)
+        {
             let policy = self.view.bank.personal.policy.as_ref().unwrap_or_else(|| Policy::shipped());
             if let Some(rewritten) = policy.rewrite(reader, query, self.view, &found)? {
                 found = rank::search(&rewritten, self.view, wants_past);
@@ -131,7 +141,8 @@ impl Recaller<'_> {
         }
         state.tier = state.tier.max(found.tier);
         // A list or a figure is the answer already; only what is clearly relevant is added to it.
-        let lines = rank::choose(&found, self.view, if state.sufficient { personal.min(0.3) } else { personal }, wants_past);
+        let lines =
+            rank::choose(&found, self.view, if state.sufficient { personal.min(0.3) } else { personal }, wants_past);
         state.sufficient |= found.answers();
         state.extend(lines);
         Ok(())

@@ -57,25 +57,55 @@ impl Plan {
         let (acts, switches) = (&query.acts, &view.settings.recall);
         let says = |words: &regex::Regex| f32::from(words.is_match(&query.text));
         let first_person = says(pattern!(r"(?i)\b(?:i|my|me|we|our|mine|im|ive)\b"));
-        let of_own_life = acts.any(&[Act::Recall, Act::History, Act::Todos, Act::Agenda, Act::Total, Act::Draft, Act::Tastes, Act::Portrait]).min(1.0);
+        let of_own_life = acts
+            .any(&[
+                Act::Recall,
+                Act::History,
+                Act::Todos,
+                Act::Agenda,
+                Act::Total,
+                Act::Draft,
+                Act::Tastes,
+                Act::Portrait,
+            ])
+            .min(1.0);
         let names_someone = view.known().any(|note| note.memory.about.is_some() && note.who.is_within(&query.terms));
         // With no reader, or in a language that it does not know, words are all there is to go by.
         let unread = f32::from(query.sense.is_blank() || crate::text::words::is_foreign(&query.text));
-        let helps = (0.7 * acts.of(Act::Suggest)).max(0.55 * acts.of(Act::Advice)).max(0.35 * acts.mass(Act::is_remembered).min(1.0));
-        let personal = [2.0 * of_own_life, helps, 0.7 * f32::from(names_someone), 0.7 * unread, f32::from(query.asks_assistant())].into_iter().fold(0.0, f32::max).min(1.0);
+        let helps = (0.7 * acts.of(Act::Suggest))
+            .max(0.55 * acts.of(Act::Advice))
+            .max(0.35 * acts.mass(Act::is_remembered).min(1.0));
+        let personal =
+            [2.0 * of_own_life, helps, 0.7 * f32::from(names_someone), 0.7 * unread, f32::from(query.asks_assistant())]
+                .into_iter()
+                .fold(0.0, f32::max)
+                .min(1.0);
         let wants_ideas = acts.any(&[Act::Suggest, Act::Tastes]) >= LIKELY;
-        let names_document = view.current().any(|note| note.memory.form == Form::Document && note.terms.len() > 1 && note.terms.share_in(&query.terms) >= 0.75);
-        let asks_figure = says(pattern!(r"(?i)\b(?:how (?:much|many|far|often)|total|average|altogether|budget|goal|target)\b"));
-        let history = acts.of(Act::History).max(of_own_life * says(pattern!(r"(?i)\b(?:before|used to|previous\w*|originally|old|former|ever|first)\b")));
+        let names_document = view.current().any(|note| {
+            note.memory.form == Form::Document && note.terms.len() > 1 && note.terms.share_in(&query.terms) >= 0.75
+        });
+        let asks_figure =
+            says(pattern!(r"(?i)\b(?:how (?:much|many|far|often)|total|average|altogether|budget|goal|target)\b"));
+        let history = acts.of(Act::History).max(
+            of_own_life * says(pattern!(r"(?i)\b(?:before|used to|previous\w*|originally|old|former|ever|first)\b")),
+        );
         let typed = [
-            (Target::Ledger, (acts.of(Act::Total) + LIKELY * asks_figure * first_person * f32::from(of_own_life > LIKELY)) * f32::from(switches.ledger), "a figure from the ledger"),
+            (
+                Target::Ledger,
+                (acts.of(Act::Total) + LIKELY * asks_figure * first_person * f32::from(of_own_life > LIKELY))
+                    * f32::from(switches.ledger),
+                "a figure from the ledger",
+            ),
             (Target::Tasks, acts.of(Act::Todos), "open to-dos"),
             (Target::Events, acts.of(Act::Agenda), "coming events"),
             (Target::Documents, acts.of(Act::Draft).max(f32::from(names_document)), "a working document"),
             (Target::Profile, acts.of(Act::Portrait), "the whole profile"),
             (Target::Preferences, acts.any(&[Act::Suggest, Act::Tastes, Act::Advice]), "tastes and constraints"),
         ];
-        let typed: Vec<_> = typed.into_iter().filter(|(_, probability, _)| *probability >= LIKELY && switches.types && switches.planning).collect();
+        let typed: Vec<_> = typed
+            .into_iter()
+            .filter(|(_, probability, _)| *probability >= LIKELY && switches.types && switches.planning)
+            .collect();
         let ranked = if history >= LIKELY && switches.planning { Target::Past } else { Target::Memories };
         let archive = (personal >= 0.7 && !wants_ideas && switches.archive).then_some(Target::Archive);
         let stores = typed.iter().map(|(store, ..)| *store).chain([ranked]).chain(archive);
@@ -86,7 +116,14 @@ impl Plan {
             None if personal >= 0.25 => "related memories",
             None => "nothing personal",
         };
-        let areas: Vec<String> = query.sense.areas.likely().into_iter().filter(|&area| area != Area::General && personal >= 0.25).map(|area| area.to_string()).collect();
+        let areas: Vec<String> = query
+            .sense
+            .areas
+            .likely()
+            .into_iter()
+            .filter(|&area| area != Area::General && personal >= 0.25)
+            .map(|area| area.to_string())
+            .collect();
         let summary = if areas.is_empty() { what.to_owned() } else { format!("{what} ({})", areas.join(", ")) };
         Self {
             need: Need { summary, personal, expects_answer: of_own_life >= 0.5, wants_ideas },

@@ -20,17 +20,23 @@ pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, persona
     let role = if query.asks_assistant() { Role::Assistant } else { Role::User };
     let hits = recaller.search_archive(&query.text, 3 * HITS_READ)?;
     let mut lines = Vec::new();
-    for hit in hits.iter().filter(|hit| hit.message.role == role && Some(hit.message.session) != own_session).take(HITS_READ) {
+    for hit in
+        hits.iter().filter(|hit| hit.message.role == role && Some(hit.message.session) != own_session).take(HITS_READ)
+    {
         let shared = query.terms.share_in(&Terms::of(&hit.text));
         if hit.cosine + 0.4 * shared < 0.38 + 0.4 * (1.0 - personal) && !(query.sense.is_blank() && shared > 0.0) {
             continue;
         }
-        let said = quotable(recaller, hit)?.into_iter().map(|range| &hit.message.text[range]).collect::<Vec<_>>().join(" ");
+        let said =
+            quotable(recaller, hit)?.into_iter().map(|range| &hit.message.text[range]).collect::<Vec<_>>().join(" ");
         if !Terms::of(&said).is_empty() && lines.len() < MOST_QUOTES {
             let (date, who) = (hit.message.at.date(), hit.message.name.clone().unwrap_or_else(|| role.to_string()));
             let anchored = Calendar { today: date, ..view.calendar(Lean::Past) }.anchor_days(&said);
             let text = format!("On {date} {who} wrote: \"{}\"", shorten(&anchored, 300));
-            lines.push(Line { order: hit.message.at.timestamp().as_second(), ..Line::plain(Section::Quote, text, 0.3 * hit.cosine) });
+            lines.push(Line {
+                order: hit.message.at.timestamp().as_second(),
+                ..Line::plain(Section::Quote, text, 0.3 * hit.cosine)
+            });
         }
     }
     Ok(lines)
@@ -42,19 +48,33 @@ fn quotable(recaller: &Recaller, hit: &Hit) -> Result<Vec<Range<usize>>> {
     let mut parts = sentences::own(&message.text);
     if let Some(reader) = recaller.reader.filter(|_| message.role == Role::User && !words::is_foreign(&message.text)) {
         let clauses = reader.read(&message.text)?;
-        let impersonal = |acts: &crate::models::reader::Acts| acts.mass(|act| act.is_question() && act != Act::Advice || matches!(act, Act::Fiction | Act::Chat));
+        let impersonal = |acts: &crate::models::reader::Acts| {
+            acts.mass(|act| act.is_question() && act != Act::Advice || matches!(act, Act::Fiction | Act::Chat))
+        };
         let quoted = sentences::quotations(&message.text);
         let pasted = |range: &Range<usize>| quoted.iter().any(|quotation| quotation.contains(&range.start));
         let pretends = clauses.iter().any(|clause| clause.acts.of(Act::Fiction) > 0.5);
-        parts = clauses.into_iter().filter(|clause| !pretends && impersonal(&clause.acts) < 0.97 && !pasted(&clause.range)).map(|clause| clause.range).collect();
+        parts = clauses
+            .into_iter()
+            .filter(|clause| !pretends && impersonal(&clause.acts) < 0.97 && !pasted(&clause.range))
+            .map(|clause| clause.range)
+            .collect();
     }
-    let spoken_for = |range: &Range<usize>| view.bank.citing(message.id).flat_map(|note| spans(&note.memory)).any(|source| source.overlaps(message.id, range));
+    let spoken_for = |range: &Range<usize>| {
+        view.bank
+            .citing(message.id)
+            .flat_map(|note| spans(&note.memory))
+            .any(|source| source.overlaps(message.id, range))
+    };
     parts.retain(|range| !spoken_for(range) && !is_outdated(view, &Terms::of(&message.text[range.clone()])));
     Ok(parts)
 }
 
 /// Whether the words name the value of something retired, forgotten or private, which nothing shown has as well.
 fn is_outdated(view: View, terms: &Terms) -> bool {
-    let hidden = view.bank.notes().filter(|note| note.memory.learnt <= view.now.instant && !(view.shows(note) && note.memory.holds(view.now)));
+    let hidden = view
+        .bank
+        .notes()
+        .filter(|note| note.memory.learnt <= view.now.instant && !(view.shows(note) && note.memory.holds(view.now)));
     hidden.filter(|note| note.key.is_within(terms)).any(|note| !view.current().any(|current| current.key == note.key))
 }

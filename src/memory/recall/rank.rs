@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use super::state::is_history;
-use super::{Line, Query, View};
+use super::{Line, Query, Section, View};
 use crate::domain::{Form, Id};
+use crate::memory::heads::Relation;
 use crate::memory::note::Note;
 use crate::memory::{heads, tiers};
 use crate::models::mlp::sigmoid;
+use crate::models::reader::{Act, Acts};
 use crate::text::dates::{Lean, Period};
 use crate::text::words::Terms;
 
@@ -59,7 +61,12 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
         ranked.notes.extend(members.map(|note| (scorer.score(note), note)));
         ranked.notes.sort_by(|a, b| b.0.total_cmp(&a.0));
         // Close is not enough: it must hold, and mention all that the question names.
-        let settles = |(score, note): &(f32, &Note)| *score >= SUFFICIENT && note.memory.holds(view.now) && query.key.without(&note.terms).is_empty() && query.who.without(&note.terms).is_empty();
+        let settles = |(score, note): &(f32, &Note)| {
+            *score >= SUFFICIENT
+                && note.memory.holds(view.now)
+                && query.key.without(&note.terms).is_empty()
+                && query.who.without(&note.terms).is_empty()
+        };
         ranked.sufficient = !wants_past && ranked.notes.first().is_some_and(settles);
     }
     ranked
@@ -69,9 +76,18 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
 pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> Vec<Line> {
     let Some(&(top, _)) = ranked.notes.first() else { return Vec::new() };
     let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.08 * top);
-    let best_current = ranked.notes.iter().find(|(_, note)| note.memory.holds(view.now)).map_or(0.0, |(score, _)| *score);
+    let best_current =
+        ranked.notes.iter().find(|(_, note)| note.memory.holds(view.now)).map_or(0.0, |(score, _)| *score);
     let mut lines = Vec::new();
-    for &(score, note) in ranked.notes.iter().take_while(|(score, _)| *score >= floor).take(MOST_LINES) {
+    let relevant: Vec<(f32, &Note)> =
+        ranked.notes.iter().copied().take_while(|(score, _)| *score >= floor).take(MOST_LINES).collect();
+    for &(score, note) in &relevant {
+        if let Some((_, newer)) = relevant.iter().find(|(_, newer)| outdates(newer, note, view)) {
+            let line = Line::of(note, view, score / 2.0);
+            lines.push(Line { section: Section::Past, text: format!("{}; probably since changed", line.text), ..line });
+            lines.push(Line::of(newer, view, score));
+            continue;
+        }
         let holds = note.memory.holds(view.now);
         if holds || wants_past || (personal >= 0.7 && score >= 0.8 * best_current) {
             lines.push(Line::of(note, view, if holds || wants_past { score } else { score / 2.0 }));
@@ -85,15 +101,44 @@ pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> V
         if personal >= 0.7 && score >= 0.5 * top {
             // What was said in the same breath is often the other half of the answer.
             let siblings = latest.memory.sources.iter().flat_map(|source| view.bank.citing(source.message));
-            let siblings = siblings.filter(|other| view.shows(other) && other.memory.holds(view.now) && other.shares_message_with(latest) && is_prose(other));
-            lines.extend(siblings.filter(|other| other.sense.areas.overlap(&latest.sense.areas) > 0.1).map(|other| Line::of(other, view, score / 2.0)));
+            let siblings = siblings.filter(|other| {
+                view.shows(other)
+                    && other.memory.holds(view.now)
+                    && other.shares_message_with(latest)
+                    && is_prose(other)
+            });
+            lines.extend(
+                siblings
+                    .filter(|other| {
+                        other.sense.areas.overlap(&latest.sense.areas) > 0.1
+                            && !relevant.iter().any(|(_, newer)| outdates(newer, other, view))
+                    })
+                    .map(|other| Line::of(other, view, score / 2.0)),
+            );
         }
         if wants_past {
-            let replaced = view.known().filter(|old| is_history(old) && !old.memory.holds(view.now) && view.bank.latest_version(old, |_| false).memory.id == latest.memory.id);
+            let replaced = view.known().filter(|old| {
+                is_history(old)
+                    && !old.memory.holds(view.now)
+                    && view.bank.latest_version(old, |_| false).memory.id == latest.memory.id
+            });
             lines.extend(replaced.map(|old| Line::of(old, view, score)));
         }
     }
     lines
+}
+
+/// That both answer one question is evidence which learning did not have: a doubtful replacement is then likely enough.
+fn outdates(newer: &Note, older: &Note, view: View) -> bool {
+    let both_hold = [newer, older].iter().all(|note| {
+        note.memory.holds(view.now)
+            && matches!(note.memory.form, Form::Statement | Form::Happening | Form::Event { .. })
+    });
+    let candidates =
+        both_hold && newer.memory.learnt > older.memory.learnt && !older.memory.is_guarded() && older.who == newer.who;
+    candidates
+        && heads::marks_change(&newer.memory.text)
+        && heads::shipped().relation(older, newer, &Acts::only(Act::Change), Relation::Replaces) > 0.3
 }
 
 fn is_prose(note: &Note) -> bool {
@@ -105,12 +150,14 @@ impl<'a> Scorer<'a> {
         let mut lent: HashMap<Id, f32> = HashMap::new();
         for semantic in view.bank.semantic().iter().filter(|_| view.settings.recall.semantic) {
             let named = Terms::of(&semantic.title).shared(&query.terms) > 0;
-            let gain = SEMANTIC_PATH * (semantic.vector.cosine(&query.sense.text) - 0.25 + 0.25 * f32::from(named)).max(0.0);
+            let gain =
+                SEMANTIC_PATH * (semantic.vector.cosine(&query.sense.text) - 0.25 + 0.25 * f32::from(named)).max(0.0);
             lent.extend(semantic.members.iter().map(|&member| (member, gain)));
         }
         for feedback in &view.bank.personal.feedback {
             let likeness = Terms::of(&feedback.query).likeness(&query.terms);
-            *lent.entry(feedback.memory).or_default() += FEEDBACK * (0.1 + likeness) * if feedback.helpful { 1.0 } else { -1.0 };
+            *lent.entry(feedback.memory).or_default() +=
+                FEEDBACK * (0.1 + likeness) * if feedback.helpful { 1.0 } else { -1.0 };
         }
         Self { periods: view.calendar(Lean::Past).periods(&query.text), query, view, lent }
     }

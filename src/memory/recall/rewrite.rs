@@ -44,20 +44,27 @@ pub struct Policy {
 
 impl Policy {
     pub fn shipped() -> &'static Self {
-        static POLICY: LazyLock<Policy> =
-            LazyLock::new(|| serde_json::from_str(include_str!("../../../assets/weights/rewriter.json")).expect("the shipped rewriter is valid"));
+        static POLICY: LazyLock<Policy> = LazyLock::new(|| {
+            serde_json::from_str(include_str!("../../../assets/weights/rewriter.json"))
+                .expect("the shipped rewriter is valid")
+        });
         &POLICY
     }
 
     pub fn probabilities(&self, edits: &[Edit]) -> Vec<f32> {
-        let logit = |edit: &Edit| self.weights[edit.kind as usize].iter().zip(edit.signals).map(|(weight, signal)| weight * signal).sum();
+        let logit = |edit: &Edit| {
+            self.weights[edit.kind as usize].iter().zip(edit.signals).map(|(weight, signal)| weight * signal).sum()
+        };
         softmax(&edits.iter().map(logit).collect::<Vec<f32>>())
     }
 
     /// Moves the logit of each edit by its gradient.
     pub fn ascend(&mut self, edits: &[Edit], gradients: &[f32], rate: f32) {
         for (edit, gradient) in edits.iter().zip(gradients) {
-            self.weights[edit.kind as usize].iter_mut().zip(edit.signals).for_each(|(weight, signal)| *weight += rate * gradient * signal);
+            self.weights[edit.kind as usize]
+                .iter_mut()
+                .zip(edit.signals)
+                .for_each(|(weight, signal)| *weight += rate * gradient * signal);
         }
     }
 
@@ -72,7 +79,9 @@ impl Edit {
     pub fn apply(&self, reader: &Reader, query: &Query) -> Result<Option<Query>> {
         let text = match self.kind {
             Kind::Keep => return Ok(None),
-            Kind::Drop => query.text.split_whitespace().filter(|word| *word != self.words).collect::<Vec<_>>().join(" "),
+            Kind::Drop => {
+                query.text.split_whitespace().filter(|word| *word != self.words).collect::<Vec<_>>().join(" ")
+            }
             _ => format!("{} {}", query.text, self.words),
         };
         let (terms, sense) = (Terms::of(&text), Sense { text: reader.embedder.embed(&text)?, ..query.sense.clone() });
@@ -84,12 +93,27 @@ impl Edit {
 /// Every edit open to the policy; keeping the query comes first.
 pub fn edits(reader: &Reader, query: &Query, view: View, first: &Ranked) -> Vec<Edit> {
     let score = |rank: usize| first.notes.get(rank).map_or(0.0, |(score, _)| *score);
-    let edit = |kind, words: &str, a: f32, b: f32| Edit { kind, words: words.to_owned(), signals: [1.0, score(0), score(0) - score(1), a, b] };
-    let closeness = |note: &Note| (note.sense.text.cosine(&query.sense.text), note.sense.subject.cosine(&query.sense.subject));
+    let edit = |kind, words: &str, a: f32, b: f32| Edit {
+        kind,
+        words: words.to_owned(),
+        signals: [1.0, score(0), score(0) - score(1), a, b],
+    };
+    let closeness =
+        |note: &Note| (note.sense.text.cosine(&query.sense.text), note.sense.subject.cosine(&query.sense.subject));
     let (subject, sureness) = reader.name_subject(&query.sense.subject);
-    let mut additions = vec![edit(Kind::AddSubject, subject, sureness, f32::from(view.known().any(|note| note.memory.subject.as_deref() == Some(subject))))];
+    let mut additions = vec![edit(
+        Kind::AddSubject,
+        subject,
+        sureness,
+        f32::from(view.known().any(|note| note.memory.subject.as_deref() == Some(subject))),
+    )];
     for (own, note) in first.notes.iter().take(3) {
-        additions.push(edit(Kind::AddFromHit, note.memory.about.as_deref().unwrap_or(note.memory.value_or_text()), *own, closeness(note).1));
+        additions.push(edit(
+            Kind::AddFromHit,
+            note.memory.about.as_deref().unwrap_or(note.memory.value_or_text()),
+            *own,
+            closeness(note).1,
+        ));
     }
     let traits = view.current().filter(|note| profile::facet(note).is_some() && note.memory.value.is_some());
     if let Some(note) = traits.max_by(|a, b| closeness(a).1.total_cmp(&closeness(b).1)) {
@@ -100,10 +124,16 @@ pub fn edits(reader: &Reader, query: &Query, view: View, first: &Ranked) -> Vec<
         additions.extend(project.map(|project| edit(Kind::AddFromProject, &project.label, *own, closeness(note).0)));
     }
     additions.retain(|edit| !Terms::of(&edit.words).without(&query.terms).is_empty());
-    let content: BTreeSet<&str> = query.text.split_whitespace().filter(|word| !words::terms(word).is_empty()).take(8).collect();
+    let content: BTreeSet<&str> =
+        query.text.split_whitespace().filter(|word| !words::terms(word).is_empty()).take(8).collect();
     let drops = content.iter().filter(|_| content.len() > 1).map(|word| {
         let terms = Terms::of(word);
-        edit(Kind::Drop, word, f32::from(view.known().any(|note| terms.is_within(&note.terms))), terms.share_in(&query.key))
+        edit(
+            Kind::Drop,
+            word,
+            f32::from(view.known().any(|note| terms.is_within(&note.terms))),
+            terms.share_in(&query.key),
+        )
     });
     [edit(Kind::Keep, "", 0.0, 0.0)].into_iter().chain(additions).chain(drops).collect()
 }

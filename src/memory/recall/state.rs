@@ -66,19 +66,28 @@ impl Line {
 
     pub fn of(note: &Note, view: View, score: f32) -> Self {
         let memory = &note.memory;
-        let (text, said) = (one_line(&memory.text), memory.learnt.to_zoned_datetime(jiff::tz::TimeZone::UTC).date());
-        let dated = |label: &str| if dates::without_iso(&text) == text { format!("{text} ({label} {})", memory.held) } else { text.clone() };
+        let (text, said) =
+            (one_line(&memory.text), memory.learnt.to_zoned_datetime(jiff::tz::TimeZone::system()).date());
+        let dated = |label: &str| {
+            if dates::without_iso(&text) == text { format!("{text} ({label} {})", memory.held) } else { text.clone() }
+        };
         let (section, text) = match (&memory.form, &memory.retired) {
             (_, Some(retired)) if !memory.holds(view.now) => {
-                let ended = retired.at.to_zoned_datetime(jiff::tz::TimeZone::UTC).date();
+                let ended = retired.at.to_zoned_datetime(jiff::tz::TimeZone::system()).date();
                 // A statement that something is over was history from the start.
-                let story = if retired.at == memory.learnt { format!("said {said}") } else { format!("said {said}, {} {ended}", retired.how) };
+                let story = if retired.at == memory.learnt {
+                    format!("said {said}")
+                } else {
+                    format!("said {said}, {} {ended}", retired.how)
+                };
                 (Section::Past, format!("{text} ({story})"))
             }
             _ if !memory.holds(view.now) => (Section::Past, format!("{text} (said {said}, since passed)")),
             (Form::Task { due: Some(due) }, _) => (Section::Task, format!("To do: {text} (due {due})")),
             (Form::Task { due: None }, _) => (Section::Task, format!("To do: {text}")),
-            (Form::Event { dated: true }, _) if !memory.is_upcoming(view.now.date) => (Section::Event, format!("{text} (now past)")),
+            (Form::Event { dated: true }, _) if !memory.is_upcoming(view.now.date) => {
+                (Section::Event, format!("{text} (now past)"))
+            }
             (Form::Event { .. }, _) => (Section::Event, dated("said")),
             (Form::Document | Form::Item { .. }, _) => (Section::Document, text),
             (Form::Taste { .. } | Form::Instruction, _) => (Section::Preference, text),
@@ -97,7 +106,13 @@ impl UserState {
 
     pub(super) fn extend(&mut self, lines: impl IntoIterator<Item = Line>) {
         for line in lines {
-            let repeats = |known: &&mut Line| known.text == line.text || (line.section != Section::Figure && known.section != Section::Figure && !line.memories.is_empty() && known.memories == line.memories);
+            let repeats = |known: &&mut Line| {
+                known.text == line.text
+                    || (line.section != Section::Figure
+                        && known.section != Section::Figure
+                        && !line.memories.is_empty()
+                        && known.memories == line.memories)
+            };
             match self.lines.iter_mut().find(repeats) {
                 Some(known) => known.score = known.score.max(line.score),
                 None => self.lines.push(line),
@@ -113,7 +128,10 @@ impl UserState {
 
     /// Fits the lines to the budget and writes them out.
     pub(super) fn settle(&mut self, budget: usize) {
-        if self.plan.need.expects_answer && self.lines.iter().all(|line| line.section == Section::Profile) && !self.sufficient {
+        if self.plan.need.expects_answer
+            && self.lines.iter().all(|line| line.section == Section::Profile)
+            && !self.sufficient
+        {
             self.lines.push(Line::plain(Section::Notice, NO_ANSWER.to_owned(), 3.0));
         }
         let cost = |text: &str| text.chars().count() + 1;
@@ -131,13 +149,24 @@ impl UserState {
     }
 
     pub(super) fn write(&mut self) {
-        let join = |past: bool| self.lines.iter().filter(|line| (line.section == Section::Past) == past).map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+        let join = |past: bool| {
+            self.lines
+                .iter()
+                .filter(|line| (line.section == Section::Past) == past)
+                .map(|line| line.text.as_str())
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
         (self.current, self.past) = (join(false), join(true));
     }
 
     /// The memories that were shown in their own right, not those behind a figure.
     pub fn used(&self) -> Vec<Id> {
-        self.lines.iter().filter(|line| line.section != Section::Figure).flat_map(|line| line.memories.iter().copied()).collect()
+        self.lines
+            .iter()
+            .filter(|line| line.section != Section::Figure)
+            .flat_map(|line| line.memories.iter().copied())
+            .collect()
     }
 }
 

@@ -32,7 +32,8 @@ pub fn tier(bank: &Bank, id: Id) -> u8 {
 }
 
 pub fn drift(bank: &Bank) -> f32 {
-    bank.profile_vector().map_or(0.0, |profile| (1.0 - profile.cosine(&Vector::from_bytes(&bank.personal.anchor))).max(0.0))
+    bank.profile_vector()
+        .map_or(0.0, |profile| (1.0 - profile.cosine(&Vector::from_bytes(&bank.personal.anchor))).max(0.0))
 }
 
 /// The latest sessions, whose memories are searched with Tier 1 whatever their priority.
@@ -42,9 +43,18 @@ pub fn recent_sessions(bank: &Bank, now: Timestamp, settings: &settings::Tiers) 
 }
 
 pub fn fill(bank: &Bank, messages: usize, settings: &settings::Tiers) -> TierFill {
-    let count = |wanted| bank.notes().filter(|note| note.memory.forgotten.is_none() && tier(bank, note.memory.id) == wanted).count();
+    let count = |wanted| {
+        bank.notes().filter(|note| note.memory.forgotten.is_none() && tier(bank, note.memory.id) == wanted).count()
+    };
     let sessions = bank.sessions.len().min(settings.sessions);
-    TierFill { key_memories: count(1), buffer: count(2), archived_memories: count(ARCHIVE), sessions, messages, drift: drift(bank) }
+    TierFill {
+        key_memories: count(1),
+        buffer: count(2),
+        archived_memories: count(ARCHIVE),
+        sessions,
+        messages,
+        drift: drift(bank),
+    }
 }
 
 /// Places new memories, counts a use for those in `used`, and lets them compete with Tiers 1 and 2 for room.
@@ -56,17 +66,28 @@ pub fn rebalance(bank: &mut Bank, used: &[Id], now: Timestamp, settings: &settin
     if let Some(profile) = profile.as_ref().filter(|_| drifted) {
         bank.personal.anchor = profile.as_bytes().to_vec();
     }
-    let contends = |note: &&Note| tier(bank, note.memory.id) < ARCHIVE || note.memory.pinned || used.contains(&note.memory.id);
+    let contends =
+        |note: &&Note| tier(bank, note.memory.id) < ARCHIVE || note.memory.pinned || used.contains(&note.memory.id);
     let score = |note: &Note| {
-        let (id, affinity) = (note.memory.id, || profile.as_ref().map_or(0.0, |profile| profile.cosine(&note.sense.text).max(0.0)));
-        let mut placement = bank.placements.get(&id).cloned().unwrap_or_else(|| Placement { tier: 1, affinity: affinity(), uses: 0, last_used: note.memory.learnt });
+        let (id, affinity) =
+            (note.memory.id, || profile.as_ref().map_or(0.0, |profile| profile.cosine(&note.sense.text).max(0.0)));
+        let mut placement = bank.placements.get(&id).cloned().unwrap_or_else(|| Placement {
+            tier: 1,
+            affinity: affinity(),
+            uses: 0,
+            last_used: note.memory.learnt,
+        });
         if drifted || placement.tier == ARCHIVE {
             placement.affinity = affinity();
         }
         if used.contains(&id) {
             (placement.uses, placement.last_used) = (placement.uses.saturating_add(1), now);
         }
-        let rank = if note.memory.is_live() { Priority::of(&note.memory, &placement, now).total + f32::from(note.memory.pinned) } else { f32::MIN };
+        let rank = if note.memory.is_live() {
+            Priority::of(&note.memory, &placement, now).total + f32::from(note.memory.pinned)
+        } else {
+            f32::MIN
+        };
         (rank, id, placement)
     };
     let mut ranked: Vec<_> = bank.notes().filter(contends).map(score).collect();

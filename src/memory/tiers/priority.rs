@@ -21,7 +21,8 @@ impl Priority {
         let uses = placement.uses as f32;
         let idle_days = (now.duration_since(placement.last_used).as_secs_f32() / 86_400.0).max(0.0);
         let (importance, profile) = (0.45 * memory.importance, 0.15 * placement.affinity);
-        let (usage, recency) = (0.2 * uses / (uses + 3.0), 0.2 * 0.5f32.powf(idle_days / (HALF_LIFE_DAYS * (1.0 + uses))));
+        let (usage, recency) =
+            (0.2 * uses / (uses + 3.0), 0.2 * 0.5f32.powf(idle_days / (HALF_LIFE_DAYS * (1.0 + uses))));
         Self { importance, profile, usage, recency, total: importance + profile + usage + recency }
     }
 }

@@ -38,11 +38,15 @@ pub fn load(name: &str, on_download: OnDownload) -> Result<Parts> {
     let path = Path::new(name);
     let (place, file) = match name.splitn(3, '/').collect::<Vec<_>>()[..] {
         _ if path.is_dir() => (Place::Folder(path.to_owned()), None),
-        _ if path.is_file() => (Place::Folder(path.parent().unwrap_or(path).to_owned()), path.file_name().and_then(|file| file.to_str())),
+        _ if path.is_file() => {
+            (Place::Folder(path.parent().unwrap_or(path).to_owned()), path.file_name().and_then(|file| file.to_str()))
+        }
         [owner, repository, ref file @ ..] if owner.starts_with(char::is_alphanumeric) => {
             (Place::Hub(Repository::new(&format!("{owner}/{repository}"), on_download)?), file.first().copied())
         }
-        _ => bail!("`{name}` is no folder, GGUF file or hub name such as owner/repo; if it is a server's model, set chat.base_url too"),
+        _ => bail!(
+            "`{name}` is no folder, GGUF file or hub name such as owner/repo; if it is a server's model, set chat.base_url too"
+        ),
     };
     match file {
         Some(file) => from_gguf(&place, file),
@@ -56,7 +60,9 @@ pub fn load(name: &str, on_download: OnDownload) -> Result<Parts> {
 impl Place {
     fn file(&self, name: &str) -> Result<PathBuf> {
         match self {
-            Self::Folder(folder) => Some(folder.join(name)).filter(|path| path.is_file()).with_context(|| format!("{} has no {name}", folder.display())),
+            Self::Folder(folder) => Some(folder.join(name))
+                .filter(|path| path.is_file())
+                .with_context(|| format!("{} has no {name}", folder.display())),
             Self::Hub(repository) => repository.file(name),
         }
     }
@@ -70,8 +76,15 @@ impl Place {
         if names.iter().any(|name| name.ends_with(".safetensors")) {
             return Ok(None);
         }
-        let rank = |name: &String| PREFERRED_QUANTISATIONS.iter().position(|kind| name.to_lowercase().contains(kind)).unwrap_or(usize::MAX);
-        names.into_iter().filter(|name| name.ends_with(".gguf")).min_by_key(rank).map(Some).context("it has neither safetensors nor GGUF weights")
+        let rank = |name: &String| {
+            PREFERRED_QUANTISATIONS.iter().position(|kind| name.to_lowercase().contains(kind)).unwrap_or(usize::MAX)
+        };
+        names
+            .into_iter()
+            .filter(|name| name.ends_with(".gguf"))
+            .min_by_key(rank)
+            .map(Some)
+            .context("it has neither safetensors nor GGUF weights")
     }
 
     fn json<T: for<'de> Deserialize<'de>>(&self, name: &str) -> Result<T> {
@@ -79,7 +92,8 @@ impl Place {
     }
 
     fn tokenizer(&self) -> Result<Tokenizer> {
-        Tokenizer::from_file(self.file("tokenizer.json")?).map_err(|error| anyhow!("cannot read tokenizer.json: {error}"))
+        Tokenizer::from_file(self.file("tokenizer.json")?)
+            .map_err(|error| anyhow!("cannot read tokenizer.json: {error}"))
     }
 }
 
@@ -106,18 +120,30 @@ struct Config {
 
 fn from_safetensors(place: &Place) -> Result<Parts> {
     let config: Config = place.json("config.json")?;
-    ensure!(matches!(config.model_type.as_str(), "llama" | "mistral"), "it is a {} model, and only the Llama family runs embedded", config.model_type);
+    ensure!(
+        matches!(config.model_type.as_str(), "llama" | "mistral"),
+        "it is a {} model, and only the Llama family runs embedded",
+        config.model_type
+    );
     let (tokenizer, described) = (place.tokenizer()?, place.json::<Value>("tokenizer_config.json")?);
-    let token = |name: &str| described[name].as_str().or(described[name]["content"].as_str()).unwrap_or_default().to_owned();
+    let token =
+        |name: &str| described[name].as_str().or(described[name]["content"].as_str()).unwrap_or_default().to_owned();
     let source = match described["chat_template"].as_str().or(described["chat_template"][0]["template"].as_str()) {
         Some(source) => source.to_owned(),
-        None => std::fs::read_to_string(place.file("chat_template.jinja").context("it has no chat template; choose an instruct model")?)?,
+        None => std::fs::read_to_string(
+            place.file("chat_template.jinja").context("it has no chat template; choose an instruct model")?,
+        )?,
     };
     let listed = config.eos_token_id.as_array().cloned().unwrap_or_else(|| vec![config.eos_token_id.clone()]);
-    let stop_tokens = listed.iter().filter_map(|id| Some(id.as_u64()? as u32)).chain(tokenizer.token_to_id(&token("eos_token"))).collect();
+    let stop_tokens = listed
+        .iter()
+        .filter_map(|id| Some(id.as_u64()? as u32))
+        .chain(tokenizer.token_to_id(&token("eos_token")))
+        .collect();
     let files = place.file("model.safetensors").map(|file| vec![file]).or_else(|error| {
         let index: Value = place.json("model.safetensors.index.json").map_err(|_| error)?;
-        let shards: BTreeSet<&str> = index["weight_map"].as_object().into_iter().flatten().filter_map(|(_, shard)| shard.as_str()).collect();
+        let shards: BTreeSet<&str> =
+            index["weight_map"].as_object().into_iter().flatten().filter_map(|(_, shard)| shard.as_str()).collect();
         shards.into_iter().map(|shard| place.file(shard)).collect()
     })?;
     // SAFETY: nothing rewrites a model's files in place, and the map lasts only while they are read.
@@ -129,7 +155,9 @@ fn from_safetensors(place: &Place) -> Result<Parts> {
         key_value_heads: config.num_key_value_heads.unwrap_or(config.num_attention_heads).max(1),
         context: config.max_position_embeddings,
         norm_epsilon: config.rms_norm_eps,
-        rope_frequencies: frequencies(width, config.rope_theta).map(|frequency| stretched(frequency, &config.rope_scaling)).collect(),
+        rope_frequencies: frequencies(width, config.rope_theta)
+            .map(|frequency| stretched(frequency, &config.rope_scaling))
+            .collect(),
         rope_interleaved: false,
     };
     let llama = Llama::new(shape, |name| {
@@ -138,7 +166,12 @@ fn from_safetensors(place: &Place) -> Result<Parts> {
         let packs = tensor.dims2().is_ok_and(|(_, columns)| columns % GgmlDType::Q8_0.block_size() == 0);
         Ok(QTensor::quantize(&tensor, if packs { GgmlDType::Q8_0 } else { GgmlDType::F32 })?)
     })?;
-    Ok(Parts { llama, tokenizer, template: Template::new(source, token("bos_token"), token("eos_token"))?, stop_tokens })
+    Ok(Parts {
+        llama,
+        tokenizer,
+        template: Template::new(source, token("bos_token"), token("eos_token"))?,
+        stop_tokens,
+    })
 }
 
 fn from_gguf(place: &Place, name: &str) -> Result<Parts> {
@@ -148,25 +181,31 @@ fn from_gguf(place: &Place, name: &str) -> Result<Parts> {
     let number = |key: &str| anyhow::Ok(entry(key)?.to_u32()? as usize);
     let architecture = entry("general.architecture")?.to_string()?;
     ensure!(architecture == "llama", "it is a {architecture} model, and only the Llama family runs embedded");
-    let tokenizer = Tokenizer::from_gguf(&content).or_else(|_| place.tokenizer().context("put the model's tokenizer.json beside it"))?;
+    let tokenizer = Tokenizer::from_gguf(&content)
+        .or_else(|_| place.tokenizer().context("put the model's tokenizer.json beside it"))?;
     let heads = number("llama.attention.head_count")?.max(1);
     let width = number("llama.rope.dimension_count").unwrap_or(number("llama.embedding_length")? / heads);
     let theta = entry("llama.rope.freq_base").ok().and_then(|theta| theta.to_f32().ok());
     let mut tensor = |name: &str| anyhow::Ok(content.tensor(&mut file, name, &Device::Cpu)?);
-    let stretches = tensor("rope_freqs.weight").map_or(Ok(vec![1.0; width / 2]), |stretches| stretches.dequantize(&Device::Cpu)?.to_vec1())?;
+    let stretches = tensor("rope_freqs.weight")
+        .map_or(Ok(vec![1.0; width / 2]), |stretches| stretches.dequantize(&Device::Cpu)?.to_vec1())?;
     let shape = Shape {
         layers: number("llama.block_count")?,
         heads,
         key_value_heads: number("llama.attention.head_count_kv").unwrap_or(heads).max(1),
         context: number("llama.context_length")?,
         norm_epsilon: entry("llama.attention.layer_norm_rms_epsilon")?.to_f32()?,
-        rope_frequencies: frequencies(width, theta).zip(stretches).map(|(frequency, stretch): (f32, f32)| frequency / stretch).collect(),
+        rope_frequencies: frequencies(width, theta)
+            .zip(stretches)
+            .map(|(frequency, stretch): (f32, f32)| frequency / stretch)
+            .collect(),
         rope_interleaved: true,
     };
     let id = |role: &str| number(&format!("tokenizer.ggml.{role}_token_id")).ok().map(|id| id as u32);
     let token = |role| id(role).and_then(|id| tokenizer.id_to_token(id)).unwrap_or_default();
     let source = entry("tokenizer.chat_template").context("choose an instruct model")?.to_string()?.clone();
-    let (template, stop_tokens) = (Template::new(source, token("bos"), token("eos"))?, id("eos").into_iter().chain(id("eot")).collect());
+    let (template, stop_tokens) =
+        (Template::new(source, token("bos"), token("eos"))?, id("eos").into_iter().chain(id("eot")).collect());
     Ok(Parts { llama: Llama::new(shape, tensor)?, tokenizer, template, stop_tokens })
 }
 
@@ -176,7 +215,8 @@ fn frequencies(width: usize, theta: Option<f32>) -> impl Iterator<Item = f32> {
 
 /// Llama 3 slows its long wavelengths to reach a longer context.
 fn stretched(frequency: f32, scaling: &Value) -> f32 {
-    let settings = ["factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings"].map(|key| scaling[key].as_f64().map(|value| value as f32));
+    let settings = ["factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings"]
+        .map(|key| scaling[key].as_f64().map(|value| value as f32));
     let [Some(factor), Some(low), Some(high), Some(context)] = settings else { return frequency };
     let kept = ((context * frequency / TAU - low) / (high - low)).clamp(0.0, 1.0);
     frequency * (kept + (1.0 - kept) / factor)
@@ -197,6 +237,11 @@ fn safetensors_name(gguf: &str) -> String {
         ("ffn_up", "mlp.up_proj"),
         ("ffn_down", "mlp.down_proj"),
     ];
-    let rename = |part| NAMES.iter().find(|(name, _)| *name == part).map_or(if part == "blk" { "model.layers" } else { part }, |(_, name)| name);
+    let rename = |part| {
+        NAMES
+            .iter()
+            .find(|(name, _)| *name == part)
+            .map_or(if part == "blk" { "model.layers" } else { part }, |(_, name)| name)
+    };
     gguf.split('.').map(rename).collect::<Vec<_>>().join(".")
 }

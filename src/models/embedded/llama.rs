@@ -70,14 +70,17 @@ impl Llama {
     /// Reads `tokens` after the first `position` cached ones, dropping any cached beyond, and gives the next token's logits.
     pub fn forward(&mut self, tokens: &[u32], position: usize) -> Result<Vec<f32>> {
         let places = Tensor::from_iter((position..position + tokens.len()).map(|place| place as f32), &Device::Cpu)?;
-        let angles = places.unsqueeze(1)?.broadcast_mul(&Tensor::new(self.shape.rope_frequencies.as_slice(), &Device::Cpu)?.unsqueeze(0)?)?;
+        let angles = places
+            .unsqueeze(1)?
+            .broadcast_mul(&Tensor::new(self.shape.rope_frequencies.as_slice(), &Device::Cpu)?.unsqueeze(0)?)?;
         let (rotation, mask) = ((angles.cos()?, angles.sin()?), causal_mask(tokens.len(), position)?);
         let mut state = self.embedding.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
         for layer in &mut self.layers {
             let normed = rms_norm(&state, &layer.attention_norm, self.shape.norm_epsilon)?;
             state = (state + layer.attend(&normed, &self.shape, &rotation, &mask, position)?)?;
             let normed = rms_norm(&state, &layer.feed_norm, self.shape.norm_epsilon)?;
-            state = (state + layer.down.forward(&(layer.gate.forward(&normed)?.silu()? * layer.up.forward(&normed)?)?)?)?;
+            state =
+                (state + layer.down.forward(&(layer.gate.forward(&normed)?.silu()? * layer.up.forward(&normed)?)?)?)?;
         }
         let last = rms_norm(&state.narrow(0, tokens.len() - 1, 1)?, &self.norm, self.shape.norm_epsilon)?;
         Ok(self.head.forward(&last)?.flatten_all()?.to_vec1()?)
@@ -85,10 +88,20 @@ impl Llama {
 }
 
 impl Layer {
-    fn attend(&mut self, input: &Tensor, shape: &Shape, (cos, sin): &(Tensor, Tensor), mask: &Tensor, position: usize) -> Result<Tensor> {
+    fn attend(
+        &mut self,
+        input: &Tensor,
+        shape: &Shape,
+        (cos, sin): &(Tensor, Tensor),
+        mask: &Tensor,
+        position: usize,
+    ) -> Result<Tensor> {
         let (length, width, groups) = (input.dim(0)?, 2 * shape.rope_frequencies.len(), shape.key_value_heads);
-        let heads = |weights: &QMatMul, count| weights.forward(input)?.reshape((1, length, count, width))?.transpose(1, 2)?.contiguous();
-        let rotate = |heads: Tensor| if shape.rope_interleaved { rope_i(&heads, cos, sin) } else { rope(&heads, cos, sin) };
+        let heads = |weights: &QMatMul, count| {
+            weights.forward(input)?.reshape((1, length, count, width))?.transpose(1, 2)?.contiguous()
+        };
+        let rotate =
+            |heads: Tensor| if shape.rope_interleaved { rope_i(&heads, cos, sin) } else { rope(&heads, cos, sin) };
         let queries = rotate(heads(&self.query, shape.heads)?)?;
         let (mut keys, mut values) = (rotate(heads(&self.key, groups)?)?, heads(&self.value, groups)?);
         if let Some((old_keys, old_values)) = self.cache.as_ref().filter(|_| position > 0) {
@@ -98,14 +111,19 @@ impl Layer {
         // The heads that share keys are stacked as extra rows, which spares a copy of the cache for each.
         let rows = shape.heads / groups * length;
         let scores = (queries.reshape((1, groups, rows, width))?.matmul(&keys.t()?)? / (width as f64).sqrt())?;
-        let weights = softmax_last_dim(&scores.reshape((shape.heads, length, position + length))?.broadcast_add(mask)?)?;
+        let weights =
+            softmax_last_dim(&scores.reshape((shape.heads, length, position + length))?.broadcast_add(mask)?)?;
         let mixed = weights.reshape((1, groups, rows, position + length))?.matmul(&values)?;
         self.cache = Some((keys, values));
-        Ok(self.output.forward(&mixed.reshape((shape.heads, length, width))?.transpose(0, 1)?.reshape((length, shape.heads * width))?)?)
+        Ok(self.output.forward(
+            &mixed.reshape((shape.heads, length, width))?.transpose(0, 1)?.reshape((length, shape.heads * width))?,
+        )?)
     }
 }
 
 fn causal_mask(length: usize, position: usize) -> candle_core::Result<Tensor> {
-    let cells = (0..length).flat_map(|row| (0..position + length).map(move |column| if column > position + row { f32::NEG_INFINITY } else { 0.0 }));
+    let cells = (0..length).flat_map(|row| {
+        (0..position + length).map(move |column| if column > position + row { f32::NEG_INFINITY } else { 0.0 })
+    });
     Tensor::from_iter(cells, &Device::Cpu)?.reshape((length, position + length))
 }

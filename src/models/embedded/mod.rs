@@ -38,7 +38,8 @@ impl Embedded {
     /// An empty name loads the default model or, failing that, the smaller fallback.
     pub fn load(name: &str, settings: &settings::Embedded, on_download: &OnDownload) -> Result<Self> {
         let load = |name: &str, notice| {
-            let parts = files::load(name, on_download.clone()).with_context(|| format!("cannot load the model {name}"))?;
+            let parts =
+                files::load(name, on_download.clone()).with_context(|| format!("cannot load the model {name}"))?;
             anyhow::Ok(Self { name: name.to_owned(), notice, parts, settings: settings.clone(), cached: Vec::new() })
         };
         if !name.is_empty() {
@@ -53,7 +54,8 @@ impl Embedded {
     pub fn reply(&mut self, turns: &[Turn], mut on_text: impl FnMut(&str) -> ControlFlow<()>) -> Result<()> {
         let prompt = self.fitted_prompt(turns)?;
         // At least one token is read again, for its logits.
-        let shared = self.cached.iter().zip(&prompt[..prompt.len() - 1]).take_while(|(cached, token)| cached == token).count();
+        let shared =
+            self.cached.iter().zip(&prompt[..prompt.len() - 1]).take_while(|(cached, token)| cached == token).count();
         self.cached.truncate(shared);
         let mut logits = Vec::new();
         for piece in prompt[shared..].chunks(PIECE) {
@@ -93,12 +95,20 @@ impl Embedded {
         let room = context - self.settings.max_reply_tokens.min(context / 2);
         let mut turns = turns.to_vec();
         loop {
-            let encoding = self.parts.tokenizer.encode(self.parts.template.render(&turns)?, false).map_err(|error| anyhow!(error))?;
+            let encoding = self
+                .parts
+                .tokenizer
+                .encode(self.parts.template.render(&turns)?, false)
+                .map_err(|error| anyhow!(error))?;
             ensure!(!encoding.is_empty(), "the model's chat template gave an empty prompt");
             if encoding.len() <= room {
                 return Ok(encoding.get_ids().to_vec());
             }
-            ensure!(turns.len() > 3, "this message takes {} tokens and the embedded model reads {room}; shorten it, or set chat.base_url to a server", encoding.len());
+            ensure!(
+                turns.len() > 3,
+                "this message takes {} tokens and the embedded model reads {room}; shorten it, or set chat.base_url to a server",
+                encoding.len()
+            );
             turns.drain(1..3);
         }
     }
@@ -115,7 +125,8 @@ impl Embedded {
             return best as u32;
         }
         let floor = logits[best] + MIN_SHARE.ln();
-        let tempered: Vec<f32> = logits.iter().map(|&logit| if logit < floor { f32::NEG_INFINITY } else { logit / temperature }).collect();
+        let tempered: Vec<f32> =
+            logits.iter().map(|&logit| if logit < floor { f32::NEG_INFINITY } else { logit / temperature }).collect();
         sample(&softmax(&tempered), &mut rand::rng()) as u32
     }
 }

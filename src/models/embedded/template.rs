@@ -18,14 +18,18 @@ impl Template {
         environment.set_trim_blocks(true);
         environment.set_lstrip_blocks(true);
         environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.add_function("raise_exception", |message: String| Err::<String, _>(Error::new(ErrorKind::InvalidOperation, message)));
+        environment.add_function("raise_exception", |message: String| {
+            Err::<String, _>(Error::new(ErrorKind::InvalidOperation, message))
+        });
         environment.add_template_owned("chat", source).context("cannot read its chat template")?;
         Ok(Self { environment, bos_token, eos_token })
     }
 
     pub fn render(&self, turns: &[Turn]) -> Result<String> {
         let template = self.environment.get_template("chat")?;
-        let render = |messages: &[Turn]| template.render(context! { messages, add_generation_prompt => true, bos_token => self.bos_token, eos_token => self.eos_token });
+        let render = |messages: &[Turn]| {
+            template.render(context! { messages, add_generation_prompt => true, bos_token => self.bos_token, eos_token => self.eos_token })
+        };
         let rendered = render(turns).or_else(|error| match turns {
             // Some templates have no system role.
             [system, first, rest @ ..] if system.role == Role::System => {
@@ -45,6 +49,9 @@ mod tests {
     fn a_template_without_a_system_role_still_gets_the_instructions() {
         let source = "{{ bos_token }}{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('no') }}{% endif %}[{{ m.content.strip() }}]{% endfor %}";
         let template = Template::new(source.into(), "<s>".into(), String::new()).unwrap();
-        assert_eq!(template.render(&[Turn::new(Role::System, "Be brief."), Turn::new(Role::User, "Hi ")]).unwrap(), "<s>[Be brief.\n\nHi]");
+        assert_eq!(
+            template.render(&[Turn::new(Role::System, "Be brief."), Turn::new(Role::User, "Hi ")]).unwrap(),
+            "<s>[Be brief.\n\nHi]"
+        );
     }
 }

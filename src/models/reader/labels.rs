@@ -94,7 +94,12 @@ impl Acts {
     }
 
     pub fn likeliest(&self, among: impl Fn(Act) -> bool) -> Act {
-        Act::VARIANTS.iter().copied().filter(|&act| among(act)).max_by(|&a, &b| self.of(a).total_cmp(&self.of(b))).unwrap_or(Act::Chat)
+        Act::VARIANTS
+            .iter()
+            .copied()
+            .filter(|&act| among(act))
+            .max_by(|&a, &b| self.of(a).total_cmp(&self.of(b)))
+            .unwrap_or(Act::Chat)
     }
 }
 
@@ -117,7 +122,11 @@ impl Areas {
 
     /// How surely the two have some area in common.
     pub fn overlap(&self, other: &Self) -> f32 {
-        Area::VARIANTS.iter().filter(|&&area| area != Area::General).map(|&area| self.of(area).min(other.of(area))).fold(0.0, f32::max)
+        Area::VARIANTS
+            .iter()
+            .filter(|&&area| area != Area::General)
+            .map(|&area| self.of(area).min(other.of(area)))
+            .fold(0.0, f32::max)
     }
 
     pub fn cosine(&self, other: &Self) -> f32 {

@@ -75,7 +75,8 @@ impl Reader {
         let mut take = |name| tensors.remove(name).context("the reader's weights lack their subjects");
         let names = String::from_utf8(take(SUBJECT_NAMES)?.to_vec1()?)?;
         let vectors = take(SUBJECT_VECTORS)?.to_dtype(DType::F32)?.to_vec2::<f32>()?;
-        let subjects = names.lines().zip(vectors).map(|(name, vector)| (name.to_owned(), Vector::new(&vector))).collect();
+        let subjects =
+            names.lines().zip(vectors).map(|(name, vector)| (name.to_owned(), Vector::new(&vector))).collect();
         let tensors = tensors.into_iter().map(|(name, tensor)| Ok((name, tensor.to_dtype(DType::F32)?)));
         Ok(Self { embedder, network: Network(tensors.collect::<Result<_>>()?), subjects })
     }
@@ -96,7 +97,8 @@ impl Reader {
 
     /// The known subject that a subject vector stands for, and how surely.
     pub fn name_subject(&self, subject: &Vector) -> (&str, f32) {
-        let logits: Vec<f32> = self.subjects.iter().map(|(_, known)| SUBJECT_SHARPNESS * known.cosine(subject)).collect();
+        let logits: Vec<f32> =
+            self.subjects.iter().map(|(_, known)| SUBJECT_SHARPNESS * known.cosine(subject)).collect();
         let best = argmax(&logits);
         self.subjects.get(best).map_or(("", 0.0), |(name, _)| (name, softmax(&logits)[best]))
     }
@@ -110,7 +112,7 @@ impl Reader {
         let own = word.map(|word| self.embedder.embed(word)).transpose()?;
         let blended = Vector::blend([(predicted, 1.0)].into_iter().chain(own.iter().map(|own| (own, 0.3))));
         let (name, sureness) = self.name_subject(blended.as_ref().unwrap_or(predicted));
-        Ok((sureness > 0.35).then(|| name.to_owned()))
+        Ok((sureness > 0.2).then(|| name.to_owned()))
     }
 
     fn read_sentence(&self, text: &str, sentence: Range<usize>, cut: bool) -> Result<Vec<Clause>> {
@@ -124,12 +126,16 @@ impl Reader {
         let outputs = self.network.words(features, std::slice::from_ref(&all), &mut Ok)?;
         let opens = outputs.opens.flatten_all()?.to_vec1::<f32>()?;
         let marks: Vec<Vec<f32>> = outputs.marks.to_vec2::<f32>()?.iter().map(|logits| softmax(logits)).collect();
-        let starts: Vec<usize> = all.clone().filter(|&word| word == 0 || (cut && opens[word] > 0.0)).chain([all.end]).collect();
-        let extents: Vec<Extent> = starts.windows(2).map(|pair| Extent { clause: pair[0]..pair[1], sentence: all.clone() }).collect();
+        let starts: Vec<usize> =
+            all.clone().filter(|&word| word == 0 || (cut && opens[word] > 0.0)).chain([all.end]).collect();
+        let extents: Vec<Extent> =
+            starts.windows(2).map(|pair| Extent { clause: pair[0]..pair[1], sentence: all.clone() }).collect();
         let heads = self.network.clauses(&outputs, &extents, &mut Ok)?;
-        let [acts, central, areas, subjects] = [heads.acts, heads.central, heads.areas, heads.subject].map(|head| head.to_vec2::<f32>());
+        let [acts, central, areas, subjects] =
+            [heads.acts, heads.central, heads.areas, heads.subject].map(|head| head.to_vec2::<f32>());
         let (acts, central, areas, subjects) = (acts?, central?, areas?, subjects?);
-        let bytes = |run: Range<usize>| sentence.start + words[run.start].start..sentence.start + words[run.end - 1].end;
+        let bytes =
+            |run: Range<usize>| sentence.start + words[run.start].start..sentence.start + words[run.end - 1].end;
         let vector = tokens.sentence_vector();
         let clauses = extents.into_iter().enumerate().map(|(index, Extent { clause, .. })| Clause {
             range: bytes(clause.clone()),

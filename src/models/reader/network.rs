@@ -40,10 +40,15 @@ pub fn featurise(sentence: &str, tokens: &Tokens) -> (Vec<Range<usize>>, Vec<f32
     let quotations = sentences::quotations(sentence);
     let mut rows = vec![0.0; words.len() * FEATURES];
     for (index, (word, row)) in words.iter().zip(rows.chunks_exact_mut(FEATURES)).enumerate() {
-        let own: Vec<usize> = (0..tokens.offsets.len()).filter(|&at| tokens.offsets[at].0 < word.end && word.start < tokens.offsets[at].1).collect();
+        let own: Vec<usize> = (0..tokens.offsets.len())
+            .filter(|&at| tokens.offsets[at].0 < word.end && word.start < tokens.offsets[at].1)
+            .collect();
         for (layer, cells) in tokens.layers.iter().zip(row.chunks_exact_mut(DIMENSIONS)) {
             for token in &own {
-                cells.iter_mut().zip(&layer[token * DIMENSIONS..]).for_each(|(cell, value)| *cell += value / own.len() as f32);
+                cells
+                    .iter_mut()
+                    .zip(&layer[token * DIMENSIONS..])
+                    .for_each(|(cell, value)| *cell += value / own.len() as f32);
             }
         }
         let text = &sentence[word.clone()];
@@ -98,10 +103,12 @@ impl Network {
             // A neighbour outside the sentence is the extra row of zeros.
             let neighbours = sentences.iter().flat_map(|sentence| {
                 sentence.clone().flat_map(move |row| {
-                    [row.wrapping_sub(dilation), row, row + dilation].map(|at| if sentence.contains(&at) { at } else { rows } as u32)
+                    [row.wrapping_sub(dilation), row, row + dilation]
+                        .map(|at| if sentence.contains(&at) { at } else { rows } as u32)
                 })
             });
-            let windows = states.pad_with_zeros(0, 0, 1)?.index_select(&Tensor::from_iter(neighbours, &Device::Cpu)?, 0)?;
+            let windows =
+                states.pad_with_zeros(0, 0, 1)?.index_select(&Tensor::from_iter(neighbours, &Device::Cpu)?, 0)?;
             let update = self.linear(&format!("convolution{index}"), &windows.reshape((rows, 3 * WIDTH))?)?.relu()?;
             states = (states + noise(update)?)?;
         }
@@ -125,9 +132,12 @@ impl Network {
             Tensor::from_vec(weights, (extents.len(), rows), &Device::Cpu)
         };
         let (clause, sentence) = (averaging(|extent| &extent.clause)?, averaging(|extent| &extent.sentence)?);
-        let attended = clause.matmul(&words.states.broadcast_mul(&words.attention)?)?.broadcast_div(&clause.matmul(&words.attention)?)?;
+        let attended = clause
+            .matmul(&words.states.broadcast_mul(&words.attention)?)?
+            .broadcast_div(&clause.matmul(&words.attention)?)?;
         let meaning = clause.matmul(&words.features.narrow(1, (LAYERS - 1) * DIMENSIONS, DIMENSIONS)?.contiguous()?)?;
-        let pooled = Tensor::cat(&[&attended, &clause.matmul(&words.states)?, &sentence.matmul(&words.states)?, &meaning], 1)?;
+        let pooled =
+            Tensor::cat(&[&attended, &clause.matmul(&words.states)?, &sentence.matmul(&words.states)?, &meaning], 1)?;
         let hidden = self.linear("clause", &noise(pooled)?)?.relu()?;
         let hidden = noise(hidden)?;
         let acts = self.linear("act", &hidden)?;
@@ -142,7 +152,9 @@ impl Network {
     }
 
     fn linear(&self, name: &str, input: &Tensor) -> Result<Tensor> {
-        let part = |part: &str| self.0.get(&format!("{name}.{part}")).ok_or_else(|| Error::msg(format!("the reader has no {name}.{part}")));
+        let part = |part: &str| {
+            self.0.get(&format!("{name}.{part}")).ok_or_else(|| Error::msg(format!("the reader has no {name}.{part}")))
+        };
         input.matmul(part("weight")?)?.broadcast_add(part("bias")?)
     }
 }

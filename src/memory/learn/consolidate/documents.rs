@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Consolidator;
-use crate::domain::{Form, Id, Memory, Outcome};
+use crate::domain::{Form, Memory, Outcome};
 use crate::memory::learn::{Intent, Proposal};
 use crate::memory::note::Note;
 use crate::text::words::{self, Terms};
@@ -13,7 +13,10 @@ impl Consolidator<'_> {
     pub(super) fn open_document(&mut self, proposal: &Proposal) {
         let title = &proposal.note;
         let score = |old: &Note| match old.memory.form {
-            Form::Document => old.terms.likeness(&title.terms).max(old.terms.share_in(&title.terms).max(title.terms.share_in(&old.terms)) - 0.15),
+            Form::Document => old
+                .terms
+                .likeness(&title.terms)
+                .max(old.terms.share_in(&title.terms).max(title.terms.share_in(&old.terms)) - 0.15),
             _ => 0.0,
         };
         self.document = self.best(proposal, 0.72, score);
@@ -31,10 +34,13 @@ impl Consolidator<'_> {
             Intent::Cut => self.cut(proposal, &item.memory.text),
             Intent::Set => {
                 let part = part.as_deref().map(Terms::of).unwrap_or_default();
-                let money = |note: &Note| amounts::find(&note.memory.text).first().map(|amount| amount.quantity.unit.is_money());
+                let money = |note: &Note| {
+                    amounts::find(&note.memory.text).first().map(|amount| amount.quantity.unit.is_money())
+                };
                 let gives_the_value = |old: &Note| {
                     let same_part = matches!(&old.memory.form, Form::Item { part: Some(own), .. } if Terms::of(own).shared(&part) > 0);
-                    f32::from(self.is_item(old) && money(old).is_some() && money(old) == money(&item)) * (f32::from(same_part) + f32::from(part.shared(&old.terms) > 0))
+                    f32::from(self.is_item(old) && money(old).is_some() && money(old) == money(&item))
+                        * (f32::from(same_part) + f32::from(part.shared(&old.terms) > 0))
                 };
                 match self.best(proposal, 1.0, gives_the_value) {
                     Some(old) => self.replace(old, Outcome::Replaced, proposal, item),
@@ -44,10 +50,12 @@ impl Consolidator<'_> {
                     }
                 }
             }
-            _ => match self.best(proposal, 0.95, |old| f32::from(self.is_item(old)) * old.terms.likeness(&item.terms)) {
-                Some(same) => self.confirm(same, proposal),
-                None => self.add(item),
-            },
+            _ => {
+                match self.best(proposal, 0.95, |old| f32::from(self.is_item(old)) * old.terms.likeness(&item.terms)) {
+                    Some(same) => self.confirm(same, proposal),
+                    None => self.add(item),
+                }
+            }
         }
     }
 
@@ -58,10 +66,16 @@ impl Consolidator<'_> {
     /// Takes the words out of whichever item holds them: "A, B and C" was dictated as one item, and only B may be meant.
     fn cut(&mut self, proposal: &Proposal, words: &str) {
         let unwanted = Terms::of(words);
-        let part = if let Form::Item { part: Some(part), .. } = &proposal.note.memory.form { Terms::of(part) } else { Terms::default() };
+        let part = if let Form::Item { part: Some(part), .. } = &proposal.note.memory.form {
+            Terms::of(part)
+        } else {
+            Terms::default()
+        };
         let score = |old: &Note| {
             let passage = passage(&old.memory.text, &unwanted).filter(|_| self.is_item(old));
-            passage.map_or(0.0, |passage| Terms::of(&old.memory.text[passage]).likeness(&unwanted) + 0.2 * part.share_in(&old.terms))
+            passage.map_or(0.0, |passage| {
+                Terms::of(&old.memory.text[passage]).likeness(&unwanted) + 0.2 * part.share_in(&old.terms)
+            })
         };
         let Some(old) = self.best(proposal, 0.45, score).and_then(|id| self.bank.get(id)) else { return };
         let (id, text) = (old.memory.id, &old.memory.text);
@@ -72,7 +86,12 @@ impl Consolidator<'_> {
         if Terms::of(&rest).without(&label).without(&Terms::of("include main key also")).is_empty() {
             self.retire(id, Outcome::Dropped, proposal, None);
         } else {
-            let shortened = Memory { id: proposal.note.memory.id.child("rest"), text: rest, learnt: proposal.note.memory.learnt, ..old.memory.clone() };
+            let shortened = Memory {
+                id: proposal.note.memory.id.child("rest"),
+                text: rest,
+                learnt: proposal.note.memory.learnt,
+                ..old.memory.clone()
+            };
             self.replace(id, Outcome::Replaced, proposal, Note::new(shortened, old.sense.clone()));
         }
     }
@@ -81,7 +100,8 @@ impl Consolidator<'_> {
 /// The stretch of `text` richest in `terms`, widened over the last word or two of its list entry.
 fn passage(text: &str, terms: &Terms) -> Option<Range<usize>> {
     let words = words::split(text);
-    let stems: Vec<Option<String>> = words.iter().map(|word| words::terms(&text[word.clone()]).into_iter().next()).collect();
+    let stems: Vec<Option<String>> =
+        words.iter().map(|word| words::terms(&text[word.clone()]).into_iter().next()).collect();
     let is_break = |index: usize| matches!(&text[words[index].clone()], "," | ";" | ":" | "and");
     let mut best: Option<(f32, Range<usize>)> = None;
     for start in (0..words.len()).filter(|&start| stems[start].as_ref().is_some_and(|stem| terms.contains(stem))) {
@@ -101,7 +121,8 @@ fn passage(text: &str, terms: &Terms) -> Option<Range<usize>> {
         }
     }
     let run = best?.1;
-    let start = (run.start.saturating_sub(3)..run.start).rfind(|&index| is_break(index)).map_or(run.start, |index| index + 1);
+    let start =
+        (run.start.saturating_sub(3)..run.start).rfind(|&index| is_break(index)).map_or(run.start, |index| index + 1);
     let end = (run.end..=words.len()).take(4).find(|&index| index == words.len() || is_break(index)).unwrap_or(run.end);
     Some(words[start].start..words[end - 1].end)
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::{Consolidator, Verb};
 use crate::domain::{Forgetting, Id, Memory, Message, Role, Source};
+use crate::memory::bank::Bank;
 use crate::memory::heads;
 use crate::memory::learn::Proposal;
 use crate::memory::note::Note;
@@ -27,17 +28,17 @@ impl Consolidator<'_> {
     pub(super) fn forget(&mut self, proposal: &Proposal) -> Result<()> {
         let request = &proposal.note;
         let topic = request.key.without(&Terms::of(REQUEST_WORDS));
+        let follows_request =
+            self.bank.notes().any(|note| note.memory.forgotten.is_some() && note.shares_message_with(request));
+        if topic.is_empty() && follows_request {
+            return Ok(());
+        }
         let mut targets = if topic.is_empty() { self.last_said(proposal) } else { self.about(proposal, &topic) };
         targets.extend(proposal.target);
-        // Earlier and later versions would give it away.
-        let linked = |note: &&Note| note.memory.retired.as_ref().and_then(|retired| retired.successor).is_some_and(|next| targets.contains(&next));
-        targets.extend(self.bank.notes().filter(linked).map(|note| note.memory.id).collect::<Vec<_>>());
         let at = Timestamp::now();
         for id in targets {
-            let Some(memory) = self.bank.get(id).map(|note| note.memory.clone()) else { continue };
-            let echoes = echoes(self.archive, &memory)?;
-            self.record(Verb::Forget, id, Some(memory.text));
-            self.bank.update(id, |memory| memory.forgotten = Some(Forgetting { at, echoes }));
+            self.record(Verb::Forget, id, self.bank.get(id).map(|note| note.memory.text.clone()));
+            bin(self.bank, self.archive, id, at)?;
         }
         // The request names the topic too, and the archive may hold it where no memory was made.
         let mut echoes = echoes(self.archive, &request.memory)?;
@@ -49,34 +50,60 @@ impl Consolidator<'_> {
         if self.effects.is_empty() {
             self.record(Verb::Forget, request.memory.id, request.memory.value.clone());
         }
-        self.bank.put(Note::new(Memory { forgotten: Some(Forgetting { at, echoes }), ..request.memory.clone() }, request.sense.clone()));
+        self.bank.put(Note::new(
+            Memory { forgotten: Some(Forgetting { at, echoes }), ..request.memory.clone() },
+            request.sense.clone(),
+        ));
         Ok(())
     }
 
     fn candidates<'p>(&'p self, proposal: &'p Proposal) -> impl Iterator<Item = &'p Note> {
-        self.bank.notes().filter(|note| note.memory.forgotten.is_none() && note.memory.learnt <= proposal.note.memory.learnt)
+        self.bank
+            .notes()
+            .filter(|note| note.memory.forgotten.is_none() && note.memory.learnt <= proposal.note.memory.learnt)
     }
 
     /// Whatever was learnt from the latest message that taught anything, if that was within a day.
     fn last_said(&self, proposal: &Proposal) -> BTreeSet<Id> {
         let recent = |note: &&Note| proposal.note.memory.learnt.duration_since(note.memory.learnt).as_hours() < 24;
-        let Some(last) = self.candidates(proposal).filter(recent).max_by_key(|note| note.memory.learnt) else { return BTreeSet::new() };
-        self.candidates(proposal).filter(|note| note.memory.id == last.memory.id || note.shares_message_with(last)).map(|note| note.memory.id).collect()
+        let Some(last) = self.candidates(proposal).filter(recent).max_by_key(|note| note.memory.learnt) else {
+            return BTreeSet::new();
+        };
+        self.candidates(proposal)
+            .filter(|note| note.memory.id == last.memory.id || note.shares_message_with(last))
+            .map(|note| note.memory.id)
+            .collect()
     }
 
     fn about(&self, proposal: &Proposal, topic: &Terms) -> BTreeSet<Id> {
         let query = Query::about(&proposal.note, topic);
         let score = |note: &Note| heads::shipped().relevance(&query, note).max(f32::from(topic.is_within(&note.terms)));
         let top = self.candidates(proposal).map(score).fold(0.0, f32::max);
-        let direct: Vec<&Note> = self.candidates(proposal).filter(|note| score(note) >= top.clamp(0.15, 0.7)).collect();
-        let said_with_it = |note: &Note| direct.iter().any(|hit| hit.shares_message_with(note) && hit.sense.areas.cosine(&note.sense.areas) > 0.5);
-        let targets = self.candidates(proposal).filter(|note| direct.iter().any(|hit| hit.memory.id == note.memory.id) || said_with_it(note));
+        let direct: Vec<&Note> = self.candidates(proposal).filter(|note| score(note) >= top.clamp(0.35, 0.8)).collect();
+        let said_with_it = |note: &Note| {
+            direct.iter().any(|hit| hit.shares_message_with(note) && hit.sense.areas.cosine(&note.sense.areas) > 0.5)
+        };
+        let targets = self
+            .candidates(proposal)
+            .filter(|note| direct.iter().any(|hit| hit.memory.id == note.memory.id) || said_with_it(note));
         targets.map(|note| note.memory.id).collect()
     }
 }
 
+/// Moves a memory to the bin with the versions that it replaced, which would give it away.
+pub fn bin(bank: &mut Bank, archive: &dyn Archive, id: Id, at: Timestamp) -> Result<()> {
+    let leads_to_it = |note: &&Note| {
+        note.memory.forgotten.is_none() && bank.latest_version(note, |version| version.memory.id == id).memory.id == id
+    };
+    for memory in bank.notes().filter(leads_to_it).map(|note| note.memory.clone()).collect::<Vec<_>>() {
+        let echoes = echoes(archive, &memory)?;
+        bank.update(memory.id, |memory| memory.forgotten = Some(Forgetting { at, echoes }));
+    }
+    Ok(())
+}
+
 /// The reply to each of a memory's sources, and every later sentence of the assistant's that repeats its value.
-pub fn echoes(archive: &dyn Archive, memory: &Memory) -> Result<Vec<Source>> {
+fn echoes(archive: &dyn Archive, memory: &Memory) -> Result<Vec<Source>> {
     let value = Terms::of(memory.value_or_text());
     let (mut echoes, mut awaiting_reply) = (Vec::new(), BTreeSet::new());
     archive.visit(&mut |message| {
@@ -95,6 +122,8 @@ fn sentences_with(message: &Message, terms: &Terms) -> Vec<Source> {
     if !terms.is_within(&Terms::of(&message.text)) {
         return Vec::new();
     }
-    let holding = sentences::split(&message.text).into_iter().filter(|range| terms.is_within(&Terms::of(&message.text[range.clone()])));
+    let holding = sentences::split(&message.text)
+        .into_iter()
+        .filter(|range| terms.is_within(&Terms::of(&message.text[range.clone()])));
     holding.map(|range| Source::of(message, range)).collect()
 }

@@ -17,9 +17,18 @@ impl Consolidator<'_> {
     pub(super) fn log_entry(&mut self, proposal: &Proposal) {
         let new = self.filled_in(proposal);
         let session = |note: &Note| note.memory.sources.first().map(|source| source.session);
-        let another = new.memory.sources.iter().any(|source| pattern!(r"(?i)\b(?:another|again|second|more)\b").is_match(&source.quote));
+        let another = new
+            .memory
+            .sources
+            .iter()
+            .any(|source| pattern!(r"(?i)\b(?:another|again|second|more)\b").is_match(&source.quote));
         // The same amount for the same thing twice in one chat is one purchase mentioned twice.
-        let retold = |old: &Note| !another && session(old) == session(&new) && !old.shares_message_with(&new) && old.memory.text == new.memory.text;
+        let retold = |old: &Note| {
+            !another
+                && session(old) == session(&new)
+                && !old.shares_message_with(&new)
+                && old.memory.text == new.memory.text
+        };
         match self.best(proposal, 1.0, |old| f32::from(retold(old))) {
             Some(entry) => self.confirm(entry, proposal),
             None => self.add(new),
@@ -29,18 +38,32 @@ impl Consolidator<'_> {
     pub(super) fn correct_entry(&mut self, proposal: &Proposal) {
         let Some(corrected) = amount(&proposal.note.memory).cloned() else { return };
         let quote = proposal.note.memory.sources.first().map_or("", |source| &source.quote);
-        let wrong = amounts::find(quote).into_iter().map(|found| found.quantity.value).find(|&value| value != corrected.value);
-        let fits = |known: &Quantity| corrected.unit == Unit::Bare || known.unit == Unit::Bare || corrected.unit.converts_to(&known.unit);
+        let wrong =
+            amounts::find(quote).into_iter().map(|found| found.quantity.value).find(|&value| value != corrected.value);
+        let fits = |known: &Quantity| {
+            corrected.unit == Unit::Bare || known.unit == Unit::Bare || corrected.unit.converts_to(&known.unit)
+        };
         let score = |old: &Note| match amount(&old.memory) {
-            Some(known) if fits(known) => self.recency(proposal, old) + 2.0 * f32::from(wrong == Some(known.value)) + f32::from(same_category(old, &proposal.note)),
+            Some(known) if fits(known) => {
+                self.recency(proposal, old)
+                    + 2.0 * f32::from(wrong == Some(known.value))
+                    + f32::from(same_category(old, &proposal.note))
+            }
             _ => 0.0,
         };
-        let Some(old) = self.best(proposal, 1.0, score).and_then(|id| self.bank.get(id)) else { return self.log_entry(proposal) };
+        let Some(old) = self.best(proposal, 1.0, score).and_then(|id| self.bank.get(id)) else {
+            return self.log_entry(proposal);
+        };
         let said = &proposal.note.memory;
-        let mut memory = Memory { id: said.id, learnt: said.learnt, sources: said.sources.clone(), ..old.memory.clone() };
+        let mut memory =
+            Memory { id: said.id, learnt: said.learnt, sources: said.sources.clone(), ..old.memory.clone() };
         if let Form::Entry { amount } | Form::Goal { amount, .. } = &mut memory.form {
             let before = amount.clone();
-            *amount = if corrected.unit == Unit::Bare { Quantity::new(corrected.value, before.unit.clone()) } else { corrected };
+            *amount = if corrected.unit == Unit::Bare {
+                Quantity::new(corrected.value, before.unit.clone())
+            } else {
+                corrected
+            };
             memory.text = memory.text.replace(&before.value.to_string(), &amount.value.to_string());
         }
         memory.describe_entry();
@@ -51,10 +74,13 @@ impl Consolidator<'_> {
     pub(super) fn delete_entry(&mut self, proposal: &Proposal) -> bool {
         let said = &proposal.note;
         let figures: Vec<_> = amounts::find(&said.memory.text).into_iter().map(|found| found.quantity.value).collect();
-        let about_the_log = pattern!(r"(?i)\b(?:entry|log\w*|refund\w*|twice|duplicate|last)\b").is_match(&said.memory.text);
+        let about_the_log =
+            pattern!(r"(?i)\b(?:entry|log\w*|refund\w*|twice|duplicate|last)\b").is_match(&said.memory.text);
         let score = |old: &Note| match &old.memory.form {
             Form::Entry { amount } if figures.contains(&amount.value) => 1.0 + self.recency(proposal, old),
-            Form::Entry { .. } if about_the_log && (said.key.is_empty() || old.key.shared(&said.terms) > 0) => self.recency(proposal, old),
+            Form::Entry { .. } if about_the_log && (said.key.is_empty() || old.key.shared(&said.terms) > 0) => {
+                self.recency(proposal, old)
+            }
             _ => 0.0,
         };
         let entry = self.best(proposal, 1.0, score);
@@ -63,14 +89,22 @@ impl Consolidator<'_> {
 
     pub(super) fn set_goal(&mut self, proposal: &Proposal) {
         let mut new = self.filled_in(proposal);
-        let is_same = |old: &Note| matches!(old.memory.form, Form::Goal { .. }) && same_category(old, &new) && same_dimension(&old.memory, &new.memory);
+        let is_same = |old: &Note| {
+            matches!(old.memory.form, Form::Goal { .. })
+                && same_category(old, &new)
+                && same_dimension(&old.memory, &new.memory)
+        };
         let Some(old) = self.best(proposal, 1.0, |old| f32::from(is_same(old))).and_then(|id| self.bank.get(id)) else {
             return self.add_unless_overtaken(new.clone(), is_same);
         };
         if let (Form::Goal { per, .. }, Form::Goal { per: before, .. }) = (&mut new.memory.form, &old.memory.form) {
             *per = per.or(*before);
         }
-        if old.memory.form == new.memory.form { self.confirm(old.memory.id, proposal) } else { self.replace(old.memory.id, Outcome::Replaced, proposal, new) }
+        if old.memory.form == new.memory.form {
+            self.confirm(old.memory.id, proposal)
+        } else {
+            self.replace(old.memory.id, Outcome::Replaced, proposal, new)
+        }
     }
 
     /// "6 hours today" takes its category, and "petrol 51.35" its currency, from what was logged before.
@@ -85,14 +119,30 @@ impl Consolidator<'_> {
             kin = logged.iter().find(|note| same_dimension(&note.memory, &memory));
         }
         if let Some(kin) = kin {
-            memory.subject = kin.memory.subject.clone().filter(|_| memory.value.is_none() || memory.subject.is_none()).or(memory.subject);
+            memory.subject = kin
+                .memory
+                .subject
+                .clone()
+                .filter(|_| memory.value.is_none() || memory.subject.is_none())
+                .or(memory.subject);
             sense.areas = sense.areas.union(&kin.sense.areas);
         }
         if said == Unit::Bare {
             let mut currencies: BTreeMap<Unit, usize> = BTreeMap::new();
-            logged.iter().filter_map(|note| unit(note)).filter(Unit::is_money).take(20).for_each(|unit| *currencies.entry(unit).or_default() += 1);
-            let usual = currencies.into_iter().max_by_key(|(_, uses)| *uses).map(|(unit, _)| unit).filter(|_| sense.areas.of(Area::Money) > 0.4);
-            if let (Some(unit), Form::Entry { amount } | Form::Goal { amount, .. }) = (kin.and_then(|kin| unit(kin)).or(usual), &mut memory.form) {
+            logged
+                .iter()
+                .filter_map(|note| unit(note))
+                .filter(Unit::is_money)
+                .take(20)
+                .for_each(|unit| *currencies.entry(unit).or_default() += 1);
+            let usual = currencies
+                .into_iter()
+                .max_by_key(|(_, uses)| *uses)
+                .map(|(unit, _)| unit)
+                .filter(|_| sense.areas.of(Area::Money) > 0.4);
+            if let (Some(unit), Form::Entry { amount } | Form::Goal { amount, .. }) =
+                (kin.and_then(|kin| unit(kin)).or(usual), &mut memory.form)
+            {
                 amount.unit = unit;
             }
         }
@@ -117,7 +167,9 @@ fn amount(memory: &Memory) -> Option<&Quantity> {
 }
 
 fn same_dimension(a: &Memory, b: &Memory) -> bool {
-    amount(a).zip(amount(b)).is_some_and(|(a, b)| a.unit.converts_to(&b.unit) || a.unit == Unit::Bare || b.unit == Unit::Bare)
+    amount(a)
+        .zip(amount(b))
+        .is_some_and(|(a, b)| a.unit.converts_to(&b.unit) || a.unit == Unit::Bare || b.unit == Unit::Bare)
 }
 
 fn same_category(a: &Note, b: &Note) -> bool {

@@ -10,7 +10,7 @@ mod tastes;
 use anyhow::Result;
 use serde::Serialize;
 
-pub use self::forget::{Archive, echoes};
+pub use self::forget::{Archive, bin};
 use super::{Intent, Proposal};
 use crate::domain::{Form, Id, Outcome, Retirement};
 use crate::memory::bank::Bank;
@@ -77,13 +77,17 @@ impl<'a> Consolidator<'a> {
     /// The memories that stood when this was said. An old chat imported today never touches a newer one.
     fn earlier<'p>(&'p self, proposal: &'p Proposal) -> impl Iterator<Item = &'p Note> {
         let said = proposal.note.memory.learnt;
-        self.bank.live().filter(move |note| note.memory.learnt <= said && note.memory.origin != crate::domain::Origin::Derived)
+        self.bank
+            .live()
+            .filter(move |note| note.memory.learnt <= said && note.memory.origin != crate::domain::Origin::Derived)
     }
 
     /// The earlier memory that scores highest, if it reaches `floor`; the newer of two equals.
     fn best(&self, proposal: &Proposal, floor: f32, score: impl Fn(&Note) -> f32) -> Option<Id> {
         let scored = self.earlier(proposal).map(|note| (score(note), note)).filter(|(score, _)| *score >= floor);
-        scored.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.memory.learnt.cmp(&b.1.memory.learnt))).map(|(_, note)| note.memory.id)
+        scored
+            .max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.memory.learnt.cmp(&b.1.memory.learnt)))
+            .map(|(_, note)| note.memory.id)
     }
 
     fn add(&mut self, mut note: Note) {
@@ -94,9 +98,16 @@ impl<'a> Consolidator<'a> {
 
     /// Adds it, as history straight away if something said later has already overtaken it.
     fn add_unless_overtaken(&mut self, mut note: Note, overtakes: impl Fn(&Note) -> bool) {
-        let later = self.bank.notes().filter(|later| later.memory.learnt > note.memory.learnt && later.memory.forgotten.is_none() && overtakes(later));
+        let later = self.bank.notes().filter(|later| {
+            later.memory.learnt > note.memory.learnt && later.memory.forgotten.is_none() && overtakes(later)
+        });
         if let Some(later) = later.min_by_key(|later| later.memory.learnt) {
-            note.memory.retired = Some(Retirement { at: later.memory.learnt, how: Outcome::Replaced, successor: Some(later.memory.id), source: None });
+            note.memory.retired = Some(Retirement {
+                at: later.memory.learnt,
+                how: Outcome::Replaced,
+                successor: Some(later.memory.id),
+                source: None,
+            });
         }
         self.add(note);
     }
@@ -114,13 +125,18 @@ impl<'a> Consolidator<'a> {
         let repeat = &proposal.note.memory;
         self.record(Verb::Confirm, id, self.bank.get(id).map(|note| note.memory.text.clone()));
         self.bank.update(id, |memory| {
-            let new: Vec<_> = repeat.sources.iter().filter(|source| !memory.sources.contains(source)).cloned().collect();
+            let new: Vec<_> =
+                repeat.sources.iter().filter(|source| !memory.sources.contains(source)).cloned().collect();
             if !new.is_empty() {
                 memory.importance = (memory.importance.max(repeat.importance) + 0.05).min(1.0);
             }
             memory.sources.extend(new);
             memory.certainty = memory.certainty.max(repeat.certainty);
-            memory.expires = memory.expires.zip(repeat.expires).map(|(old, new)| old.max(new)).or(memory.expires.filter(|_| memory.form != Form::Statement));
+            memory.expires = memory
+                .expires
+                .zip(repeat.expires)
+                .map(|(old, new)| old.max(new))
+                .or(memory.expires.filter(|_| memory.form != Form::Statement));
         });
     }
 

@@ -14,7 +14,8 @@ const SINGLE: [&str; 9] = ["name", "age", "home town", "employer", "job", "phone
 impl Consolidator<'_> {
     pub(super) fn state(&mut self, proposal: &Proposal) {
         let new = &proposal.note;
-        let did_something = proposal.acts.any(&[Act::Done, Act::Happened, Act::Progress, Act::Finish, Act::Change]) > 0.5;
+        let did_something =
+            proposal.acts.any(&[Act::Done, Act::Happened, Act::Progress, Act::Finish, Act::Change]) > 0.5;
         if let Some(task) = self.matching_task(proposal, 0.8).filter(|_| did_something) {
             self.retire(task, Outcome::Done, proposal, None);
         }
@@ -22,7 +23,7 @@ impl Consolidator<'_> {
             return self.confirm(same, proposal);
         }
         let lasting = new.memory.expires.is_none() && proposal.intent != Intent::FinishProject;
-        let floor = if new.memory.form == Form::Happening { 0.7 } else { 0.4 };
+        let floor = if new.memory.form == Form::Happening || new.key.is_empty() { 0.7 } else { 0.45 };
         for old in self.replaced_by(proposal, floor).into_iter().filter(|_| lasting) {
             self.retire(old, Outcome::Replaced, proposal, Some(new.memory.id));
         }
@@ -48,7 +49,9 @@ impl Consolidator<'_> {
         let Some(first) = self.best(proposal, floor, score).and_then(|id| self.bank.get(id)) else { return Vec::new() };
         let outdated = first.key.without(&proposal.note.terms);
         let also = |old: &&Note| {
-            old.memory.id == first.memory.id || score(old) >= 0.75 || (outdated.is_within(&old.terms) && old.who == first.who && score(old) >= 0.05)
+            old.memory.id == first.memory.id
+                || score(old) >= 0.75
+                || (outdated.is_within(&old.terms) && old.who == first.who && score(old) >= 0.05)
         };
         self.earlier(proposal).filter(also).map(|old| old.memory.id).collect()
     }
@@ -57,7 +60,8 @@ impl Consolidator<'_> {
 fn repeats(old: &Note, proposal: &Proposal) -> f32 {
     let new = &proposal.note;
     let plain = |note: &Note| matches!(note.memory.form, Form::Statement | Form::Constraint);
-    let comparable = (old.memory.form == new.memory.form || plain(old) && plain(new)) && (new.memory.form != Form::Happening || old.memory.held == new.memory.held);
+    let comparable = (old.memory.form == new.memory.form || plain(old) && plain(new))
+        && (new.memory.form != Form::Happening || old.memory.held == new.memory.held);
     let denies = |note: &Note| crate::text::pattern!(r"(?i)\b(?:not|no|never)\b|n['’]?t\b").is_match(&note.memory.text);
     let expired = old.memory.expires.is_some_and(|last| last < new.memory.held);
     if !comparable || expired || denies(old) != denies(new) || old.who.is_empty() != new.who.is_empty() {
@@ -77,22 +81,35 @@ fn replaces(old: &Note, proposal: &Proposal) -> f32 {
     let named_as_old = proposal.old.iter().any(|value| Terms::of(value).is_within(&old.terms));
     let changeable = match old.memory.form {
         Form::Statement => old.memory.kind == new.memory.kind || old.memory.kind == Kind::Fact,
-        Form::Constraint => new.memory.form == Form::Constraint || proposal.acts.any(&[Act::Change, Act::Ended, Act::Former]) > 0.5,
+        Form::Constraint => {
+            new.memory.form == Form::Constraint || proposal.acts.any(&[Act::Change, Act::Ended, Act::Former]) > 0.5
+        }
         Form::Instruction => new.memory.form == Form::Instruction || proposal.intent == Intent::Cancel,
-        Form::Event { .. } => old.memory.is_upcoming(new.memory.held) && proposal.acts.any(&[Act::Change, Act::Cancel, Act::Ended]) > 0.5,
+        Form::Event { .. } => {
+            old.memory.is_upcoming(new.memory.held) && proposal.acts.any(&[Act::Change, Act::Cancel, Act::Ended]) > 0.5
+        }
         // "Bought a Fiesta" gives the car as surely as "I drive a Fiesta".
         Form::Happening => proposal.acts.any(&[Act::Change, Act::Cancel, Act::Ended]) > 0.5,
         Form::Taste { .. } => named_as_old,
         _ => false,
     };
-    if !changeable || old.shares_message_with(new) {
+    // What is known of one person is not undone by news that does not mention them.
+    let of_another = old.memory.about.is_some()
+        && old.who.shared(&new.terms) + old.key.shared(&new.terms) == 0
+        && old.sense.subject.cosine(&new.sense.subject) < 0.7;
+    if !changeable || of_another || old.shares_message_with(new) {
         return 0.0;
     }
     let learnt = heads::shipped().relation(old, new, &proposal.acts, Relation::Replaces);
-    let ends_it = matches!(proposal.intent, Intent::End | Intent::Withdraw | Intent::Cancel) && new.key.is_within(&old.terms);
+    let ends_it =
+        matches!(proposal.intent, Intent::End | Intent::Withdraw | Intent::Cancel) && new.key.is_within(&old.terms);
     if proposal.target == Some(old.memory.id) || named_as_old || ends_it {
         learnt.powf(0.3)
-    } else if takes_its_place(old, new) {
+    } else if takes_its_place(old, new)
+        || (proposal.acts.of(Act::Change) > 0.5
+            && old.who == new.who
+            && old.sense.subject.cosine(&new.sense.subject) > 0.8)
+    {
         learnt.max(0.6)
     } else {
         learnt
@@ -100,13 +117,16 @@ fn replaces(old: &Note, proposal: &Proposal) -> f32 {
 }
 
 fn takes_its_place(old: &Note, new: &Note) -> bool {
-    let single = old.memory.subject == new.memory.subject && old.memory.subject.as_deref().is_some_and(|subject| SINGLE.contains(&subject));
-    let both_valued = !old.key.is_empty() && !new.key.is_empty() && old.key.shared(&new.terms) + new.key.shared(&old.terms) == 0;
+    let single = old.memory.subject == new.memory.subject
+        && old.memory.subject.as_deref().is_some_and(|subject| SINGLE.contains(&subject));
+    let both_valued =
+        !old.key.is_empty() && !new.key.is_empty() && old.key.shared(&new.terms) + new.key.shared(&old.terms) == 0;
     single && both_valued && old.who == new.who && old.terms.without(&old.key).shared(&new.terms) > 0
 }
 
 /// For a statement that arrives after a newer one was learnt.
 fn overtakes(old: &Note, later: &Note) -> bool {
     let acts = crate::models::reader::Acts::only(Act::Change);
-    later.memory.form == Form::Statement && (takes_its_place(old, later) || heads::shipped().relation(old, later, &acts, Relation::Replaces) > 0.75)
+    later.memory.form == Form::Statement
+        && (takes_its_place(old, later) || heads::shipped().relation(old, later, &acts, Relation::Replaces) > 0.75)
 }

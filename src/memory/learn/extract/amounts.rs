@@ -4,7 +4,7 @@ use anyhow::Result;
 use rust_decimal::Decimal;
 
 use super::site::Site;
-use crate::domain::{Area, Form, Memory, Quantity, Unit};
+use crate::domain::{Area, Form, Memory, Quantity, Unit, Vector};
 use crate::memory::learn::Intent;
 use crate::models::reader::{Act, Mark};
 use crate::text::amounts::{self, Amount};
@@ -21,20 +21,29 @@ pub fn drafts(site: &Site, act: Act) -> Result<Vec<(Intent, Memory)>> {
         found.retain(|amount| amount.quantity.unit.is_money());
     } else if found.iter().any(|amount| amount.quantity.unit != Unit::Bare || amount.bare_k) {
         // Beside a real unit, a bare number is a price if it has cents, and otherwise noise.
-        found.retain(|amount| amount.quantity.unit != Unit::Bare || amount.bare_k || amount.quantity.value.scale() == 2);
+        found.retain(|amount| amount.quantity.unit != Unit::Bare || amount.bare_k || amount.quantity.value.scale() > 0);
+    } else if found.iter().any(|amount| amount.quantity.value.scale() > 0) {
+        found.retain(|amount| amount.quantity.value.scale() > 0);
+    } else {
+        found.truncate(1);
     }
-    let Some(last) = found.last() else { return Ok(vec![(Intent::Add, site.draft(Form::Constraint, site.wording(), 0))]) };
+    let Some(last) = found.last() else {
+        return Ok(vec![(Intent::Add, site.draft(Form::Constraint, site.wording(), 0))]);
+    };
     match act {
         Act::Goal => Ok(vec![(Intent::Add, goal(site, last)?)]),
         Act::Fix => Ok(vec![(Intent::Correct, entry(site, last, 0)?)]),
-        _ => found.iter().enumerate().map(|(ordinal, amount)| Ok((Intent::Add, entry(site, amount, ordinal)?))).collect(),
+        _ => {
+            found.iter().enumerate().map(|(ordinal, amount)| Ok((Intent::Add, entry(site, amount, ordinal)?))).collect()
+        }
     }
 }
 
 fn is_old(site: &Site, amount: &Amount) -> bool {
     let at = site.clause.range.start + amount.range.start;
     let before = &site.text()[..amount.range.start];
-    site.clause.marked(Mark::Old).any(|old| old.start <= at + 1 && at < old.end) || pattern!(r"(?i)\b(?:not|instead of|from) $").is_match(before)
+    site.clause.marked(Mark::Old).any(|old| old.start <= at + 1 && at < old.end)
+        || pattern!(r"(?i)\b(?:not|instead of|from) $").is_match(before)
 }
 
 /// "3 tickets at £8 each" is £24.
@@ -50,29 +59,62 @@ fn multiply_out(text: &str, found: &mut [Amount]) {
 fn entry(site: &Site, amount: &Amount, ordinal: usize) -> Result<Memory> {
     let mut memory = categorised(site, amount, ordinal, |amount| Form::Entry { amount })?;
     let today = memory.held;
-    memory.held = site.when(Lean::Past).filter(|period| !period.contains(today) && period.first < today).map_or(today, |period| period.last);
+    memory.held = site
+        .when(Lean::Past)
+        .filter(|period| !period.contains(today) && period.first < today)
+        .map_or(today, |period| period.last);
     memory.describe_entry();
+    // A label before it, as in "garden: mulch 18", is part of the entry.
+    let label = site
+        .turn
+        .clauses
+        .iter()
+        .find(|clause| clause.sentence == site.clause.sentence && clause.range.end <= site.clause.range.start);
+    if let Some(label) = label
+        .filter(|label| site.turn.text(&(label.range.start..site.clause.range.start)).split_whitespace().count() <= 3)
+    {
+        memory.sources = vec![site.turn.source(label.range.start..site.clause.range.end)];
+    }
     Ok(memory)
 }
 
 fn goal(site: &Site, amount: &Amount) -> Result<Memory> {
     let text = site.turn.text(&site.clause.sentence);
-    let floor = pattern!(r"(?i)\b(?:at least|minimum|min of|earn\w*|rais\w+|put (?:away|aside))\b").is_match(site.text()) || pattern!(r"(?i)\bsav(?:e|ing) (?:up )?\W?[0-9]").is_match(site.text());
-    let capped = pattern!(r"(?i)\b(?:under|below|max\w*|limit\w*|cap\w*|budget\w*|less than|more than|at most|down to)\b").is_match(site.text());
+    let floor = pattern!(r"(?i)\b(?:at least|minimum|min of|earn\w*|rais\w+|put (?:away|aside))\b")
+        .is_match(site.text())
+        || pattern!(r"(?i)\bsav(?:e|ing) (?:up )?\W?[0-9]").is_match(site.text());
+    let capped =
+        pattern!(r"(?i)\b(?:under|below|max\w*|limit\w*|cap\w*|budget\w*|less than|more than|at most|down to)\b")
+            .is_match(site.text());
     let per = amounts::rate(site.text()).or_else(|| amounts::rate(text));
     let spends = site.clause.sense.areas.of(Area::Money) > 0.4;
-    categorised(site, amount, 0, |amount| Form::Goal { ceiling: !floor && (capped || spends || amount.unit.is_money()), amount, per })
+    categorised(site, amount, 0, |amount| Form::Goal {
+        ceiling: !floor && (capped || spends || amount.unit.is_money()),
+        amount,
+        per,
+    })
 }
 
 /// A memory whose value is the user's word for the category, and whose subject is the usual name for it.
 fn categorised(site: &Site, amount: &Amount, ordinal: usize, form: impl FnOnce(Quantity) -> Form) -> Result<Memory> {
     let at = site.clause.range.start + amount.range.start;
-    let nearest = site.clause.marked(Mark::Thing).chain(site.clause.best_thing.clone()).min_by_key(|range| range.start.abs_diff(at));
-    let word = nearest.map(|range| super::site::phrase(site.turn.text(&range))).filter(|word| word.contains(char::is_alphabetic) && amounts::find(word).is_empty());
+    let nearest = site.clause.marked(Mark::Thing).min_by_key(|range| range.start.abs_diff(at));
+    let word = nearest
+        .map(|range| super::site::phrase(site.turn.text(&range)))
+        .filter(|word| word.contains(char::is_alphabetic) && amounts::find(word).is_empty());
     let word = word.filter(|word| !crate::text::words::Terms::of(word).is_empty());
-    let subject = site.reader.name_category(word.as_deref(), &site.clause.sense.subject)?;
+    // "Starting a sleep log. 5 hours today" names its category in the sentence before.
+    let earlier = site.antecedents.sense.as_ref().filter(|_| {
+        word.is_none() && !amount.quantity.unit.is_money() && !matches!(amount.quantity.unit, Unit::Count(_))
+    });
+    let predicted = Vector::blend(
+        [(&site.clause.sense.subject, 1.0)].into_iter().chain(earlier.map(|sense| (&sense.subject, 0.7))),
+    );
+    let subject =
+        site.reader.name_category(word.as_deref(), predicted.as_ref().unwrap_or(&site.clause.sense.subject))?;
     let mut quantity = amount.quantity.clone();
-    let is_distance = matches!(subject.as_deref(), Some("running" | "walking" | "cycling" | "swimming" | "rowing" | "hiking"));
+    let is_distance =
+        matches!(subject.as_deref(), Some("running" | "walking" | "cycling" | "swimming" | "rowing" | "hiking"));
     if amount.bare_k && is_distance {
         quantity = Quantity::new(quantity.value / Decimal::from(1000), Unit::Measure("km".into()));
     } else if subject.as_deref() == Some("weight") && site.text()[amount.range.clone()].contains("pound") {

@@ -13,7 +13,8 @@ pub use self::site::{Antecedents, Site};
 use super::{Intent, Proposal, Transcript, Turn};
 use crate::domain::{Form, Id, Message, Role};
 use crate::memory::note::Note;
-use crate::models::reader::{Act, Reader};
+use crate::models::reader::{Act, Mark, Reader};
+use crate::text::words::Terms;
 use crate::text::{pattern, sentences};
 
 /// Below this a clause is not even offered in the review.
@@ -37,14 +38,23 @@ pub fn propose(reader: &Reader, transcript: &Transcript, from: usize, week_start
                     None => from_clause(&site, before)?,
                 };
                 // Inside a role-play or a story, even a plain statement is probably in character.
-                found.iter_mut().filter(|_| pretending).for_each(|proposal| proposal.confidence = proposal.confidence.powi(2) * 0.75);
-                proposals.extend(found.into_iter().filter(|proposal| index >= from && proposal.confidence >= WORTH_OFFERING));
+                found
+                    .iter_mut()
+                    .filter(|_| pretending)
+                    .for_each(|proposal| proposal.confidence = proposal.confidence.powi(2) * 0.75);
+                proposals.extend(
+                    found.into_iter().filter(|proposal| index >= from && proposal.confidence >= WORTH_OFFERING),
+                );
                 pretending |= clause.acts.of(Act::Fiction) > 0.8 && invites_play(&turn.message.text);
                 antecedents = antecedents.after(turn, clause);
             }
         }
     }
     Ok(proposals)
+}
+
+fn asks_to_forget(text: &str) -> bool {
+    pattern!(r"(?i)\b(?:forget|delete|remove|erase|wipe|scrub|scratch|strike|unremember|drop|bin|never (?:said|told|mentioned)|off the record|(?:not|n['’]?t)\b.{0,30}\b(?:save|keep|kept|remember|store|record)\w*)\b").is_match(text)
 }
 
 fn invites_play(text: &str) -> bool {
@@ -54,7 +64,15 @@ fn invites_play(text: &str) -> bool {
 /// Whatever the text says, as a memory: for what the user asks outright to have remembered.
 pub fn on_request(reader: &Reader, text: &str, at: &ZonedDateTime, week_start: Weekday) -> Result<Option<Proposal>> {
     let Some(clause) = reader.read_whole(text)? else { return Ok(None) };
-    let message = Message { id: Id::random(), session: Id::default(), role: Role::User, text: text.to_owned(), at: at.clone(), name: None, source_id: None };
+    let message = Message {
+        id: Id::random(),
+        session: Id::default(),
+        role: Role::User,
+        text: text.to_owned(),
+        at: at.clone(),
+        name: None,
+        source_id: None,
+    };
     let turn = Turn { message, clauses: vec![clause], foreign: crate::text::words::is_foreign(text) };
     let site = Site { reader, turn: &turn, clause: &turn.clauses[0], antecedents: &Antecedents::default(), week_start };
     let found = if turn.foreign { statements::verbatim(&site)? } else { site.propose(site.likeliest_act())? };
@@ -70,7 +88,9 @@ pub fn on_request(reader: &Reader, text: &str, at: &ZonedDateTime, week_start: W
 
 /// A note that the user asked about something, for a session that they want kept although it states nothing.
 pub fn interest(reader: &Reader, transcript: &Transcript, week_start: Weekday) -> Result<Option<Proposal>> {
-    let Some((turn, clause)) = transcript.substance().find(|(_, clause)| clause.act().is_question()) else { return Ok(None) };
+    let Some((turn, clause)) = transcript.substance().find(|(_, clause)| clause.act().is_question()) else {
+        return Ok(None);
+    };
     let site = Site { reader, turn, clause, antecedents: &Antecedents::default(), week_start };
     let mut memory = site.draft(Form::Happening, format!("Asked: {}", site.text()), usize::MAX);
     memory.importance = 0.3;
@@ -99,13 +119,47 @@ impl Site<'_> {
     fn allows(&self, act: Act) -> bool {
         match act {
             Act::Log | Act::Fix => !crate::text::amounts::find(self.text()).is_empty(),
-            Act::Doc | Act::Put | Act::Cut => false,
+            // Forgetting destroys, so it must be asked for in so many words.
+            Act::Forget => asks_to_forget(self.text()),
+            Act::Doc => false,
             _ => act.is_remembered(),
         }
     }
 
     pub fn likeliest_act(&self) -> Act {
-        self.clause.acts.likeliest(|act| self.allows(act))
+        let (acts, text) = (&self.clause.acts, self.text());
+        let says = |words: &regex::Regex| words.is_match(text);
+        let unnamed = self.clause.marked(Mark::Thing).next().is_none();
+        // A few turns of phrase settle what the reader may weigh wrongly.
+        match acts.likeliest(|act| self.allows(act)) {
+            Act::Cut | Act::Cancel if says(pattern!(r"(?i)^\W*(?:\w+\W+){0,3}forget\b")) => Act::Forget,
+            Act::Cut => Act::Cancel,
+            Act::Like | Act::Dislike
+                if says(pattern!(r"(?i)\bused to\b")) && !says(pattern!(r"(?i)\b(?:now|but|lately|than)\b")) =>
+            {
+                Act::Former
+            }
+            Act::Like | Act::Dislike if says(pattern!(r"(?i)\b(?:any ?more|no longer)\b")) => Act::Former,
+            Act::Todo if says(pattern!(r"(?i)\b(?:no longer|don['’]?t need)\b")) => Act::Cancel,
+            Act::Todo
+                if acts.of(Act::Todo) < 0.6
+                    && !says(pattern!(r"(?i)\b(?:needs?|have to|must|gotta|remind|to-?do|list)\b")) =>
+            {
+                Act::Progress
+            }
+            Act::Done if says(pattern!(r"(?i)\b(?:loved|hated|disliked|enjoyed)\b")) => {
+                acts.likeliest(|act| matches!(act, Act::Like | Act::Dislike))
+            }
+            Act::Log
+                if unnamed
+                    && pattern!(r"(?i)\b(?:typo|oops|whoops|i meant|correction|my mistake|make that)\b")
+                        .is_match(&self.turn.message.text) =>
+            {
+                Act::Fix
+            }
+            Act::Log if acts.of(Act::Log) < 0.5 && acts.any(&[Act::Log, Act::Fix]) < 0.55 => Act::Progress,
+            act => act,
+        }
     }
 
     pub fn propose(&self, act: Act) -> Result<Vec<Proposal>> {
@@ -113,7 +167,18 @@ impl Site<'_> {
             Act::Log | Act::Fix | Act::Goal => amounts::drafts(self, act)?,
             _ => statements::drafts(self, act),
         };
-        let confidence = self.clause.acts.mass(|act| self.allows(act));
+        let mut confidence = self.clause.acts.mass(|act| self.allows(act));
+        let says_little = self.clause.marked(Mark::Thing).next().is_none()
+            && !matches!(
+                act,
+                Act::Log | Act::Fix | Act::Goal | Act::Instruct | Act::Insight | Act::Forget | Act::Former
+            );
+        if says_little && (Terms::of(self.text()).len() < 3 || matches!(act, Act::Like | Act::Dislike | Act::Todo)) {
+            confidence *= 0.45;
+        } else if act == Act::Put || self.clause.acts.of(act) < 0.3 {
+            // Spread over many acts, the reader is guessing.
+            confidence *= 0.75;
+        }
         drafts.into_iter().map(|(intent, memory)| self.finish(intent, memory, confidence)).collect()
     }
 }

@@ -11,7 +11,7 @@ use crate::memory::note::Note;
 use crate::models::reader::{Act, Clause, Mark, Reader, Sense};
 use crate::text::dates::{self, Calendar, Lean, Period};
 use crate::text::words::{self, Terms};
-use crate::text::{one_line, pattern, shorten};
+use crate::text::{one_line, pattern, sentences, shorten};
 
 /// What a pronoun could stand for.
 #[derive(Clone, Debug, Default)]
@@ -26,7 +26,8 @@ pub struct Antecedents {
 
 impl Antecedents {
     pub fn after(&self, turn: &Turn, clause: &Clause) -> Self {
-        let named = |mark| clause.marked(mark).map(|range| turn.text(&range)).find(|text| !words::is_anaphor(text)).map(phrase);
+        let named =
+            |mark| clause.marked(mark).map(|range| turn.text(&range)).find(|text| !words::is_anaphor(text)).map(phrase);
         let text = turn.text(&clause.range);
         if clause.acts.of(Act::Chat) > 0.6 {
             return self.clone();
@@ -69,17 +70,46 @@ impl Site<'_> {
         if ranges.is_empty() {
             ranges.extend(self.clause.best_thing.clone());
         }
+        ranges.iter_mut().for_each(|range| *range = self.whole_name(range.clone()));
         // Two runs are one thing, marked patchily, unless a list word parts them.
         ranges.dedup_by(|next, kept| {
-            let between = self.turn.text(&(kept.end..next.start));
-            let joined = between.split_whitespace().count() <= 2 && !pattern!(r"(?i)[,;&+]|\b(?:and|or|but|then|plus)\b").is_match(between);
+            let between = self.turn.text(&(kept.end.min(next.start)..next.start));
+            let joined = between.split_whitespace().count() <= 2
+                && !pattern!(r"(?i)[,;&+]|\b(?:and|or|but|then|plus)\b").is_match(between);
             if joined {
-                kept.end = next.end;
+                kept.end = kept.end.max(next.end);
             }
             joined
         });
-        let resolve = |text: &str| if words::is_anaphor(text) && self.antecedents.thing.is_some() { self.antecedents.thing.clone() } else { Some(phrase(text)) };
-        ranges.iter().filter_map(|range| resolve(self.turn.text(range))).filter(|thing| !Terms::of(thing).is_empty()).collect()
+        let resolve = |text: &str| {
+            if words::is_anaphor(text) && self.antecedents.thing.is_some() {
+                self.antecedents.thing.clone()
+            } else {
+                Some(phrase(text))
+            }
+        };
+        ranges
+            .iter()
+            .filter_map(|range| resolve(self.turn.text(range)))
+            .filter(|thing| !Terms::of(thing).is_empty())
+            .collect()
+    }
+
+    /// A span that starts or stops inside a title or a name, widened to all of it.
+    fn whole_name(&self, span: Range<usize>) -> Range<usize> {
+        let names = pattern!(
+            r#"\*[^*]+\*|\b\p{Lu}[\w'’.-]+(?:,? (?:(?:of|the|on|in|to|a|de|del|van|von|&) ){0,2}\p{Lu}[\w'’.-]+)+|\w+(?:-\w+)+"#
+        );
+        let (start, text) = (self.clause.range.start, self.text());
+        let found = names
+            .find_iter(text)
+            .map(|name| name.range())
+            .filter(|name| !text[name.clone()].contains(" I'"))
+            .chain(sentences::quotations(text));
+        let touching = found
+            .map(|name| start + name.start..start + name.end)
+            .filter(|name| name.start < span.end && span.start < name.end);
+        touching.fold(span.clone(), |span, name| span.start.min(name.start)..span.end.max(name.end))
     }
 
     /// Whom the clause is about, if not the user.
@@ -98,7 +128,8 @@ impl Site<'_> {
 
     /// The last date in the clause that is not marked as old, or else one in an aside of the same sentence.
     pub fn when(&self, lean: Lean) -> Option<Period> {
-        let asides = self.turn.clauses.iter().filter(|other| other.sentence == self.clause.sentence && other.act() == Act::Chat);
+        let asides =
+            self.turn.clauses.iter().filter(|other| other.sentence == self.clause.sentence && other.act() == Act::Chat);
         [self.clause].into_iter().chain(asides).find_map(|clause| {
             let text = self.turn.text(&clause.range);
             let superseded = |start: usize| {
@@ -116,10 +147,11 @@ impl Site<'_> {
 
     /// The way that dates in this clause most likely point.
     pub fn lean(&self) -> Lean {
-        let ahead = self.clause.acts.any(&[Act::Event, Act::Move, Act::Todo, Act::Project, Act::Goal, Act::Passing]) > 0.4
-            || pattern!(r"(?i)\b(?:will|going to|gonna|next|starts|starting|booked|planning|due|until|till|by|for)\b").is_match(&self.text().replace("for the", ""))
-                && self.clause.acts.any(&[Act::Happened, Act::Log, Act::Done, Act::Ended, Act::Finish]) < 0.5;
-        if ahead { Lean::Future } else { Lean::Past }
+        let planned = self.clause.acts.any(&[Act::Event, Act::Move, Act::Todo, Act::Goal]) > 0.4
+            || pattern!(r"(?i)\b(?:will|going to|gonna|booked|planning|due|until|till)\b").is_match(self.text());
+        let over = pattern!(r"(?i)\b(?:\w{3,}ed|was|were|had|went|got|found|since|as of|ago)\b")
+            .is_match(&self.text().replace("married", ""));
+        if planned || !over { Lean::Future } else { Lean::Past }
     }
 
     /// The clause made fit to stand alone: no filler, no replaced value, absolute dates, and what its pronoun stands for.
@@ -128,12 +160,16 @@ impl Site<'_> {
         let has_new_value = self.clause.marked(Mark::Thing).next().is_some();
         for old in self.clause.marked(Mark::Old).filter(|_| has_new_value).collect::<Vec<_>>().into_iter().rev() {
             let (start, end) = (old.start - self.clause.range.start, old.end - self.clause.range.start);
-            match pattern!(r"(?i),? ?\b(?:from|instead of|rather than|than|not|over|in place of|to replace) (?:(?:the|my|our|an?) )?$").find(&text[..start]) {
-                Some(lead) => text.replace_range(lead.start()..end, ""),
-                None => text.replace_range(start..end, "the old one"),
+            let lead = pattern!(r"(?i),? ?\b(?:from|instead of|rather than|than|not|over|in place of|to replace) (?:(?:the|my|our|an?) )?$").find(&text[..start]);
+            if let Some(lead) = lead.map(|lead| lead.start()) {
+                text.replace_range(lead..end, "");
             }
         }
-        let text = one_line(&self.calendar(self.lean()).anchor(tidy(&text)));
+        // In a rule such as "no meetings on friday", the day is every such day.
+        let timeless =
+            self.clause.acts.any(&[Act::Need, Act::Instruct, Act::Insight, Act::Like, Act::Dislike, Act::Goal]) > 0.5;
+        let text =
+            one_line(&if timeless { tidy(&text).to_owned() } else { self.calendar(self.lean()).anchor(tidy(&text)) });
         match self.referent().filter(|referent| !Terms::of(referent).is_within(&Terms::of(&text))) {
             Some(referent) => format!("{referent}: {text}"),
             None => text,
@@ -144,7 +180,9 @@ impl Site<'_> {
         let points_back = self.marked(Mark::Thing).any(words::is_anaphor);
         let Antecedents { thing, clause, .. } = self.antecedents;
         match leading_pronoun(self.text()) {
-            _ if self.marked(Mark::Who).next().is_some_and(words::is_anaphor) => self.about().or_else(|| clause.clone()),
+            _ if self.marked(Mark::Who).next().is_some_and(words::is_anaphor) => {
+                self.about().or_else(|| clause.clone())
+            }
             Some(true) => self.about().or_else(|| clause.clone()),
             Some(false) => thing.clone().or_else(|| clause.clone()),
             None => thing.clone().filter(|_| points_back),
@@ -156,7 +194,9 @@ impl Site<'_> {
         let message = &self.turn.message;
         let id = message.id.child(&format!("{} {ordinal}", self.clause.range.start));
         let mut memory = Memory::new(id, form, text, Moment::from(&message.at));
-        let hedged = pattern!(r"(?i)\b(?:maybe|might|probably|perhaps|possibly|i think|thinking|considering|not sure|hopefully|apparently|tempted)\b");
+        let hedged = pattern!(
+            r"(?i)\b(?:maybe|might|probably|perhaps|possibly|i think|thinking|considering|not sure|hopefully|apparently|tempted)\b"
+        );
         let (subject, sureness) = self.reader.name_subject(&self.clause.sense.subject);
         memory.subject = (sureness > 0.3).then(|| subject.to_owned());
         memory.value = self.marked(Mark::Thing).next().and(self.things().into_iter().next());
@@ -175,25 +215,43 @@ impl Site<'_> {
     }
 
     pub fn finish(&self, intent: Intent, memory: Memory, confidence: f32) -> Result<Proposal> {
-        let mut sense = Sense { text: self.reader.embedder.embed(&dates::without_iso(&memory.text))?, ..self.clause.sense.clone() };
+        let mut sense =
+            Sense { text: self.reader.embedder.embed(&dates::without_iso(&memory.text))?, ..self.clause.sense.clone() };
         // "I can't stand it now" says nothing of its field; the clause that named "it" did.
-        if let Some(earlier) = self.antecedents.sense.as_ref().filter(|_| self.marked(Mark::Thing).any(words::is_anaphor)) {
-            sense = Sense { text: sense.text, subject: earlier.subject.clone(), areas: earlier.areas.union(&sense.areas) };
+        if let Some(earlier) =
+            self.antecedents.sense.as_ref().filter(|_| self.marked(Mark::Thing).any(words::is_anaphor))
+        {
+            sense =
+                Sense { text: sense.text, subject: earlier.subject.clone(), areas: earlier.areas.union(&sense.areas) };
         }
-        let old = self.marked(Mark::Old).map(phrase).collect();
-        Ok(Proposal { intent, note: Note::new(Memory { areas: sense.areas.likely(), ..memory }, sense), acts: self.clause.acts.clone(), confidence, old, target: None })
+        let outranked = pattern!(r"(?i)\b(?:than|instead of) ([^,;.!]+)")
+            .captures(self.text())
+            .filter(|_| matches!(memory.form, Form::Taste { .. }));
+        let old = self.marked(Mark::Old).map(phrase).chain(outranked.map(|found| phrase(&found[1]))).collect();
+        Ok(Proposal {
+            intent,
+            note: Note::new(Memory { areas: sense.areas.likely(), ..memory }, sense),
+            acts: self.clause.acts.clone(),
+            confidence,
+            old,
+            target: None,
+        })
     }
 }
 
 /// `Some(true)` for "he" or "she", `Some(false)` for "it" or "that".
 fn leading_pronoun(clause: &str) -> Option<bool> {
-    let found = pattern!(r"^(?:(he|hes|she|shes|his|her|they|theyre|who)|it|its|thats|that is|which)\b").captures(&words::fold(tidy(clause))).map(|found| found.get(1).is_some());
-    found
+    let clause = words::fold(tidy(clause));
+    let found =
+        pattern!(r"^(?:(he|hes|she|shes|his|her|they|theyre|who)|it|its|thats|that is|which)\b").captures(&clause)?;
+    Some(found.get(1).is_some())
 }
 
 /// Without the connectives and fillers at either end.
 pub fn tidy(clause: &str) -> &str {
-    let lead = pattern!(r"(?i)^(?:[\s,;:.!–—-]+|(?:and|but|so|also|oh|yeah|yes|yep|nope|ok|okay|btw|well|plus|because|cos|as|since|anyway|actually|honestly|though|right|fyi|remember(?: that)?)\b)*");
+    let lead = pattern!(
+        r"(?i)^(?:[\s,;:.!–—-]+|(?:and|but|so|also|oh|yeah|yes|yep|nope|ok|okay|btw|well|plus|because|cos|as|since|anyway|actually|honestly|though|right|fyi|remember(?: that)?)\b)*"
+    );
     let tail = pattern!(r"(?i)(?:[\s,;:.!–—-]+|\b(?:btw|by the way|lol|tho|though|haha|fyi|and|but|so))*$");
     let clause = &clause[lead.find(clause).map_or(0, |lead| lead.end())..];
     &clause[..tail.find(clause).map_or(clause.len(), |tail| tail.start())]
@@ -203,5 +261,5 @@ pub fn tidy(clause: &str) -> &str {
 pub fn phrase(span: &str) -> String {
     let bare = span.trim_matches(|c: char| c.is_whitespace() || "\"'‘’“”*_,.;:!?–—-".contains(c));
     let bare = bare.strip_suffix("'s").or_else(|| bare.strip_suffix("’s")).unwrap_or(bare);
-    one_line(&bare.replace(['*', '"', '“', '”'], ""))
+    one_line(&pattern!(r"^(?:and|or|about|of|with) ").replace(&bare.replace(['*', '"', '“', '”'], ""), ""))
 }

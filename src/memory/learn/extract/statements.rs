@@ -3,12 +3,12 @@
 use anyhow::Result;
 use jiff::ToSpan;
 
-use super::site::{Site, tidy};
+use super::site::{Site, phrase, tidy};
 use crate::domain::{Form, Kind, Memory, Stance, Tense};
 use crate::memory::learn::{Intent, Proposal, Turn};
 use crate::models::reader::{Act, Mark};
 use crate::text::dates::{self, Lean};
-use crate::text::words::Terms;
+use crate::text::words::{self, Terms};
 use crate::text::{capitalise, pattern, sentences, shorten};
 
 /// How long a passing state lasts when it names no end.
@@ -50,7 +50,10 @@ pub fn drafts(site: &Site, act: Act) -> Vec<(Intent, Memory)> {
 /// A sentence in another language is kept whole, since nothing can be said of its parts.
 pub fn verbatim(site: &Site) -> Result<Vec<Proposal>> {
     let sentence = site.turn.text(&site.clause.sentence);
-    if site.clause.range.start > site.clause.sentence.start || sentence.ends_with(['?', '？']) || Terms::of(sentence).len() < 3 {
+    if site.clause.range.start > site.clause.sentence.start
+        || sentence.ends_with(['?', '？'])
+        || Terms::of(sentence).len() < 3
+    {
         return Ok(Vec::new());
     }
     let mut memory = site.draft(Form::Verbatim, sentence.to_owned(), 0);
@@ -61,7 +64,9 @@ pub fn verbatim(site: &Site) -> Result<Vec<Proposal>> {
 
 /// "Moss" is a fact only with "What is your dog called?", which explains it but is not itself evidence.
 pub fn answer(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
-    let Some(asked) = before.filter(|turn| turn.clauses.is_empty()).map(|turn| &turn.message.text) else { return Ok(Vec::new()) };
+    let Some(asked) = before.filter(|turn| turn.clauses.is_empty()).map(|turn| &turn.message.text) else {
+        return Ok(Vec::new());
+    };
     let question = sentences::split(asked).pop().map_or("", |range| &asked[range]);
     let personal = pattern!(r"(?i)\b(?:your|do you|are you|is (?:he|she)|his|her)\b.*\?$").is_match(question);
     let an_offer = pattern!(r"(?i)\b(?:would you|want|need|help|mean|today|day)\b").is_match(question);
@@ -95,9 +100,23 @@ fn tastes(site: &Site, stance: Stance) -> Vec<(Intent, Memory)> {
 fn tasks(site: &Site) -> Vec<(Intent, Memory)> {
     let form = Form::Task { due: site.when(Lean::Future).map(|period| period.last) };
     let mut titles = site.things();
-    if titles.is_empty() {
-        titles.push(tidy(site.text()).to_owned());
+    if titles.len() <= 1 && !site.marked(Mark::Thing).any(words::is_anaphor) {
+        // One task runs from its verb to the end of its phrase, wherever the marks stop.
+        let text = site.calendar(Lean::Future).strip(site.text());
+        let after_lead = || {
+            pattern!(r"(?i)\b(?:needs? to|have to|got to|gotta|must|remind me to) (?:also |really |still )?")
+                .find(&text)
+                .map(|lead| lead.end())
+        };
+        let marked = titles.first().and_then(|title| text.find(title.split(' ').next()?));
+        let rest = &text[after_lead().or(marked).unwrap_or(0)..];
+        let end = pattern!(
+            r"(?i)[,;!–—]| (?:soon|later|at some point|sometime|so|because|which|to (?:my|the) (?:to-?do|list))\b"
+        )
+        .find(rest);
+        titles = vec![phrase(tidy(&rest[..end.map_or(rest.len(), |end| end.start())]))];
     }
+    titles.retain(|title| !Terms::of(title).is_empty());
     let task = |(ordinal, title): (usize, &String)| {
         let title = site.calendar(Lean::Future).strip(title);
         (Intent::Add, Memory { value: Some(title.clone()), ..site.draft(form.clone(), title, ordinal) })
@@ -111,8 +130,12 @@ fn each_thing(site: &Site, intent: Intent, form: Form) -> Vec<(Intent, Memory)> 
     if things.is_empty() {
         things.push(None);
     }
-    let held = site.when(Lean::Past).filter(|_| intent == Intent::Complete).map_or(site.turn.message.at.date(), |period| period.first);
-    let draft = |(ordinal, value)| (intent, Memory { value, held, ..site.draft(form.clone(), site.wording(), ordinal) });
+    let held = site
+        .when(Lean::Past)
+        .filter(|_| intent == Intent::Complete)
+        .map_or(site.turn.message.at.date(), |period| period.first);
+    let draft =
+        |(ordinal, value)| (intent, Memory { value, held, ..site.draft(form.clone(), site.wording(), ordinal) });
     things.into_iter().enumerate().map(draft).collect()
 }
 

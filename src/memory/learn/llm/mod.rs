@@ -20,8 +20,14 @@ use crate::settings::Settings;
 use crate::text::words::Terms;
 use crate::text::{counted, sentences, shorten};
 
-const GATE: &str = concat!(include_str!("../../../../assets/prompts/gate.md"), include_str!("../../../../assets/prompts/project_note.md"));
-const DECOMPOSE: &str = concat!(include_str!("../../../../assets/prompts/decomposition.md"), include_str!("../../../../assets/prompts/consolidation.md"));
+const GATE: &str = concat!(
+    include_str!("../../../../assets/prompts/gate.md"),
+    include_str!("../../../../assets/prompts/project_note.md")
+);
+const DECOMPOSE: &str = concat!(
+    include_str!("../../../../assets/prompts/decomposition.md"),
+    include_str!("../../../../assets/prompts/consolidation.md")
+);
 const RELATED_MEMORIES: usize = 8;
 
 /// What the model is told of the bank. It is plain data, so the calls need not hold the store.
@@ -47,21 +53,37 @@ impl Brief {
     pub fn of(bank: &Bank, study: &Study, settings: &Settings) -> Self {
         let leaves_machine = crate::models::remote::is_elsewhere(&settings.chat.base_url);
         let closeness = |note: &Note| {
-            let by_subject = study.proposals.iter().map(|proposal| proposal.note.sense.subject.cosine(&note.sense.subject) - 0.3);
+            let by_subject =
+                study.proposals.iter().map(|proposal| proposal.note.sense.subject.cosine(&note.sense.subject) - 0.3);
             by_subject.fold(note.sense.text.cosine(&study.topic), f32::max)
         };
-        let shareable = bank.live().filter(|note| !(note.memory.private && leaves_machine) && note.memory.learnt <= study.at);
-        let mut related: Vec<(f32, &Note)> = shareable.map(|note| (closeness(note), note)).filter(|(closeness, _)| *closeness > 0.3).collect();
+        let shareable =
+            bank.live().filter(|note| !(note.memory.private && leaves_machine) && note.memory.learnt <= study.at);
+        let mut related: Vec<(f32, &Note)> =
+            shareable.map(|note| (closeness(note), note)).filter(|(closeness, _)| *closeness > 0.3).collect();
         related.sort_by(|a, b| b.0.total_cmp(&a.0));
         Self {
-            projects: projects::ongoing(bank, study.at, settings.gate.quiet_days).map(|project| project.label.clone()).collect(),
-            known: related.into_iter().take(RELATED_MEMORIES).map(|(_, note)| (note.memory.id, note.memory.text.clone())).collect(),
+            projects: projects::ongoing(bank, study.at, settings.gate.quiet_days)
+                .map(|project| project.label.clone())
+                .collect(),
+            known: related
+                .into_iter()
+                .take(RELATED_MEMORIES)
+                .map(|(_, note)| (note.memory.id, note.memory.text.clone()))
+                .collect(),
         }
     }
 }
 
 /// The local study, improved by the model where its answers check out and untouched where they do not.
-pub async fn improve(remote: &Remote, reader: &Reader, brief: &Brief, transcript: &Transcript, mut study: Study, settings: &Settings) -> Study {
+pub async fn improve(
+    remote: &Remote,
+    reader: &Reader,
+    brief: &Brief,
+    transcript: &Transcript,
+    mut study: Study,
+    settings: &Settings,
+) -> Study {
     let remote = remote.counting();
     let outcome = consult(&remote, reader, brief, transcript, &study, settings).await;
     let calls = counted(remote.calls(), "call", "calls");
@@ -75,10 +97,18 @@ pub async fn improve(remote: &Remote, reader: &Reader, brief: &Brief, transcript
     }
 }
 
-async fn consult(remote: &Remote, reader: &Reader, brief: &Brief, transcript: &Transcript, local: &Study, settings: &Settings) -> Result<Study> {
+async fn consult(
+    remote: &Remote,
+    reader: &Reader,
+    brief: &Brief,
+    transcript: &Transcript,
+    local: &Study,
+    settings: &Settings,
+) -> Result<Study> {
     let (mut study, chat) = (local.clone(), render(transcript));
     let schema = object(json!({"reason": string(120), "keep": {"type": "boolean"}, "project": string(40)}));
-    let verdict: Verdict = ask(remote, GATE, format!("Ongoing projects: {}\n\n{chat}", json!(brief.projects)), &schema).await?;
+    let verdict: Verdict =
+        ask(remote, GATE, format!("Ongoing projects: {}\n\n{chat}", json!(brief.projects)), &schema).await?;
     let grounded = brief.projects.contains(&verdict.project) || Terms::of(&verdict.project).shared(&study.terms) > 0;
     study.project_label = Some(verdict.project).filter(|_| grounded && verdict.keep);
     study.verdict = Some((verdict.keep, verdict.reason));
@@ -86,9 +116,11 @@ async fn consult(remote: &Remote, reader: &Reader, brief: &Brief, transcript: &T
         let number = json!({"type": "integer"});
         let claim = json!({"message": number, "quote": string(200), "thing": string(80), "text": string(200), "act": {"type": "string", "enum": verify::acts()}, "target": number});
         let schema = object(json!({"memories": list(object(claim), (3 * transcript.turns.len() / 2).clamp(3, 40))}));
-        let known: String = brief.known.iter().zip(1..).map(|((_, text), number)| format!("{number}. {text}\n")).collect();
+        let known: String =
+            brief.known.iter().zip(1..).map(|((_, text), number)| format!("{number}. {text}\n")).collect();
         let claims: Claims = ask(remote, DECOMPOSE, format!("Known memories:\n{known}\n{chat}"), &schema).await?;
-        let checker = verify::Checker { reader, transcript, known: &brief.known, week_start: settings.calendar.week_start };
+        let checker =
+            verify::Checker { reader, transcript, known: &brief.known, week_start: settings.calendar.week_start };
         study.proposals = checker.merge(&claims.memories, &local.proposals, local.from)?;
     }
     Ok(study)

@@ -11,7 +11,10 @@ use crate::models::remote::Remote;
 use crate::models::structured::{ask, list, object, string};
 use crate::text::words::Terms;
 
-const PROMPT: &str = concat!(include_str!("../../../../assets/prompts/aggregation.md"), include_str!("../../../../assets/prompts/profile.md"));
+const PROMPT: &str = concat!(
+    include_str!("../../../../assets/prompts/aggregation.md"),
+    include_str!("../../../../assets/prompts/profile.md")
+);
 const MOST_GROUPS: usize = 5;
 const MOST_NOTES: usize = 25;
 
@@ -44,12 +47,14 @@ impl Unsummarised {
         if self.groups.is_empty() && self.profile.is_none() {
             return Ok(Vec::new());
         }
-        let groups: String = self.groups.iter().zip(1..).map(|((_, notes), number)| format!("{number}. {notes}\n")).collect();
+        let groups: String =
+            self.groups.iter().zip(1..).map(|((_, notes), number)| format!("{number}. {notes}\n")).collect();
         let input = format!("{groups}\nProfile: {}", self.profile.as_ref().map_or("", |(_, notes)| notes));
         let schema = object(json!({"summaries": list(string(300), MOST_GROUPS), "profile": string(400)}));
         let answer: Answer = ask(remote, PROMPT, input, &schema).await?;
         let written = self.groups.into_iter().zip(answer.summaries).chain(self.profile.zip(Some(answer.profile)));
-        let faithful = written.filter(|((_, notes), summary)| Terms::of(summary).share_in(&Terms::of(&format!("user {notes}"))) >= 0.75);
+        let faithful = written
+            .filter(|((_, notes), summary)| Terms::of(summary).share_in(&Terms::of(&format!("user {notes}"))) >= 0.75);
         Ok(faithful.map(|((id, _), summary)| (id, summary)).collect())
     }
 }

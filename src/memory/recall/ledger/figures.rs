@@ -29,12 +29,16 @@ pub fn figure(selection: &Selection, period: Period, says: &str, entries: &[&Ent
 pub fn buckets(period: Period, per: Per, view: View) -> Vec<Period> {
     let around = |date| Period::around(date, per, view.settings.calendar.week_start);
     let whole = std::iter::successors(Some(around(period.first)), |bucket| bucket.last.tomorrow().ok().map(around));
-    whole.take_while(|bucket| bucket.first <= period.last).map(|bucket| Period { first: bucket.first.max(period.first), last: bucket.last.min(period.last) }).collect()
+    whole
+        .take_while(|bucket| bucket.first <= period.last)
+        .map(|bucket| Period { first: bucket.first.max(period.first), last: bucket.last.min(period.last) })
+        .collect()
 }
 
 /// The periods asked for, or else from the first entry to today.
 pub fn periods(selection: &Selection, request: &Request, view: View) -> Vec<Period> {
-    let everything = || selection.entries.first().map(|first| Period { first: first.date, last: view.now.date.max(first.date) });
+    let everything =
+        || selection.entries.first().map(|first| Period { first: first.date, last: view.now.date.max(first.date) });
     if request.periods.is_empty() { everything().into_iter().collect() } else { request.periods.clone() }
 }
 
@@ -56,12 +60,22 @@ pub fn asked_for(selection: &Selection, request: &Request, view: View) -> Vec<Li
         } else if let Some(per) = request.by_period {
             lines.extend(by_period(selection, period, per, request, view));
         } else if extreme {
-            let picks = [(request.largest, "largest", entries.iter().max_by_key(|entry| entry.value)), (request.smallest, "smallest", entries.iter().min_by_key(|entry| entry.value))];
+            let picks = [
+                (request.largest, "largest", entries.iter().max_by_key(|entry| entry.value)),
+                (request.smallest, "smallest", entries.iter().min_by_key(|entry| entry.value)),
+            ];
             let picks = picks.into_iter().filter_map(|(wanted, word, entry)| Some((word, entry.filter(|_| wanted)?)));
-            lines.extend(picks.map(|(word, entry)| line(format!("{word} {} on {} ({})", selection.show(entry.value), entry.date, entry.category))));
+            lines.extend(picks.map(|(word, entry)| {
+                line(format!("{word} {} on {} ({})", selection.show(entry.value), entry.date, entry.category))
+            }));
         } else if is_level(selection) {
             let change = selection.show(last.value - first.value);
-            lines.push(line(format!("latest {} on {}, a change of {change} since {}", selection.show(last.value), last.date, first.date)));
+            lines.push(line(format!(
+                "latest {} on {}, a change of {change} since {}",
+                selection.show(last.value),
+                last.date,
+                first.date
+            )));
         } else if request.latest && request.periods.is_empty() {
             lines.push(line(format!("latest {} on {}", selection.show(last.value), last.date)));
         } else if request.count {
@@ -83,7 +97,9 @@ fn average(selection: &Selection, entries: &[&Entry], period: Period, per: Optio
             let count = buckets(period, per, view).len();
             format!("average {} per {per} over {count}, {} per entry", over(count), over(entries.len()))
         }
-        None if days < entries.len() => format!("average {} per entry, {} per day logged", over(entries.len()), over(days)),
+        None if days < entries.len() => {
+            format!("average {} per entry, {} per day logged", over(entries.len()), over(days))
+        }
         None => format!("average {} per entry", over(entries.len())),
     }
 }
@@ -93,31 +109,56 @@ fn by_category(selection: &Selection, entries: &[&Entry], period: Period) -> Vec
     entries.iter().for_each(|entry| groups.entry(&entry.category).or_default().push(entry));
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, entries)| std::cmp::Reverse(sum(entries)));
-    groups.into_iter().map(|(category, entries)| figure(selection, period, &format!("{category} {}", selection.show(sum(&entries))), &entries, 1.5)).collect()
+    groups
+        .into_iter()
+        .map(|(category, entries)| {
+            figure(selection, period, &format!("{category} {}", selection.show(sum(&entries))), &entries, 1.5)
+        })
+        .collect()
 }
 
 pub fn by_period(selection: &Selection, period: Period, per: Per, request: &Request, view: View) -> Vec<Line> {
-    let mut filled: Vec<(Period, Vec<&Entry>)> = buckets(period, per, view).into_iter().map(|bucket| (bucket, selection.within(bucket))).collect();
+    let mut filled: Vec<(Period, Vec<&Entry>)> =
+        buckets(period, per, view).into_iter().map(|bucket| (bucket, selection.within(bucket))).collect();
     filled.retain(|(_, entries)| !entries.is_empty());
-    let line = |(bucket, entries): &(Period, Vec<&Entry>), word: &str, score| figure(selection, *bucket, &format!("{word} {}", selection.show(sum(entries))), entries, score);
+    let line = |(bucket, entries): &(Period, Vec<&Entry>), word: &str, score| {
+        figure(selection, *bucket, &format!("{word} {}", selection.show(sum(entries))), entries, score)
+    };
     let highest = filled.iter().max_by_key(|(_, entries)| sum(entries)).filter(|_| request.largest);
     let lowest = filled.iter().min_by_key(|(_, entries)| sum(entries)).filter(|_| request.smallest);
     let extremes = [("highest", highest), ("lowest", lowest)].into_iter();
-    let extremes: Vec<Line> = extremes.filter_map(|(word, bucket)| Some(line(bucket?, &format!("the {word} {per} of {} in {period}, total", filled.len()), 2.0))).collect();
+    let extremes: Vec<Line> = extremes
+        .filter_map(|(word, bucket)| {
+            Some(line(bucket?, &format!("the {word} {per} of {} in {period}, total", filled.len()), 2.0))
+        })
+        .collect();
     if extremes.is_empty() { filled.iter().map(|bucket| line(bucket, "total", 1.5)).collect() } else { extremes }
 }
 
 /// Two periods of one category, or two categories in one period.
 pub fn comparison(selections: &[Selection], request: &Request, view: View) -> Option<Line> {
-    let sides: Vec<(&Selection, Period)> = selections.iter().flat_map(|selection| periods(selection, request, view).into_iter().map(move |period| (selection, period))).collect();
+    let sides: Vec<(&Selection, Period)> = selections
+        .iter()
+        .flat_map(|selection| periods(selection, request, view).into_iter().map(move |period| (selection, period)))
+        .collect();
     let [(a, a_period), (b, b_period)] = sides[..] else { return None };
     if a.unit != b.unit || request.average {
         return None;
     }
     let (a_entries, b_entries) = (a.within(a_period), b.within(b_period));
     let (a_sum, b_sum) = (sum(&a_entries), sum(&b_entries));
-    let name = |selection: &Selection, period: Period| if selections.len() == 1 { period.to_string() } else { selection.label.clone() };
-    let (more, less) = if a_sum >= b_sum { (name(a, a_period), name(b, b_period)) } else { (name(b, b_period), name(a, a_period)) };
-    let text = format!("{more} is {} more than {less}; together {}", a.show((a_sum - b_sum).abs()), a.show(a_sum.saturating_add(b_sum)));
-    Some(Line { memories: a_entries.iter().chain(&b_entries).map(|entry| entry.id).collect(), ..Line::plain(Section::Figure, text, 2.0) })
+    let name = |selection: &Selection, period: Period| {
+        if selections.len() == 1 { period.to_string() } else { selection.label.clone() }
+    };
+    let (more, less) =
+        if a_sum >= b_sum { (name(a, a_period), name(b, b_period)) } else { (name(b, b_period), name(a, a_period)) };
+    let text = format!(
+        "{more} is {} more than {less}; together {}",
+        a.show((a_sum - b_sum).abs()),
+        a.show(a_sum.saturating_add(b_sum))
+    );
+    Some(Line {
+        memories: a_entries.iter().chain(&b_entries).map(|entry| entry.id).collect(),
+        ..Line::plain(Section::Figure, text, 2.0)
+    })
 }
