@@ -9,7 +9,7 @@ use crate::models::chat::Turn;
 use crate::text::pattern;
 
 const SYSTEM: &str = include_str!("../../assets/prompts/system.md");
-const CURRENT: &str = "What the user has told you before:";
+const CURRENT: &str = "What I have told you about me:";
 const PAST: &str = "No longer true:";
 
 pub fn build(transcript: &[Message], state: &UserState, today: Date) -> Vec<Turn> {

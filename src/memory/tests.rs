@@ -59,14 +59,24 @@ impl Life {
     /// Earlier messages come first, parted by " | ".
     fn state(&mut self, conversation: &str) -> UserState {
         let mut earlier: Vec<String> = conversation.split(" | ").map(str::to_owned).collect();
-        let question = Question { text: earlier.pop().unwrap(), earlier, now: self.now.clone(), budget: 1500, session: None, leaves_machine: false };
+        let question = Question {
+            text: earlier.pop().unwrap(),
+            earlier,
+            now: self.now.clone(),
+            budget: 1500,
+            session: None,
+            leaves_machine: false,
+        };
         self.memories.recall(&question, None).unwrap()
     }
 
     #[track_caller]
     fn recalls(&mut self, question: &str, present: &[&str], absent: &[&str]) {
         let current = self.state(question).current;
-        assert!(present.iter().all(|text| current.contains(text)) && !absent.iter().any(|text| current.contains(text)), "{question}\n{current}");
+        assert!(
+            present.iter().all(|text| current.contains(text)) && !absent.iter().any(|text| current.contains(text)),
+            "{question}\n{current}"
+        );
     }
 
     fn listed(&mut self) -> Vec<String> {
@@ -76,7 +86,10 @@ impl Life {
 
 #[test]
 fn small_talk_fiction_and_the_assistants_words_are_not_learnt() {
-    let mut life = Life::of(&["hey there | Hi! You strike me as a born sailor. | haha cheers", "Pretend you are a pirate and I am a duke with three ships."]);
+    let mut life = Life::of(&[
+        "hey there | Hi! You strike me as a born sailor. | haha cheers",
+        "Pretend you are a pirate and I am a duke with three ships.",
+    ]);
     assert_eq!(life.listed(), [""; 0]);
     life.recalls("what are my pastimes?", &["no answer"], &["sailor", "duke"]);
 }
@@ -91,7 +104,8 @@ fn a_taste_can_turn_and_turn_back() {
 
 #[test]
 fn repeats_confirm_changes_supersede_and_others_coexist() {
-    let mut life = Life::of(&["I live in Cork.", "My aunt lives in Quito.", "I live in Cork.", "I've just moved to Bergen."]);
+    let mut life =
+        Life::of(&["I live in Cork.", "My aunt lives in Quito.", "I live in Cork.", "I've just moved to Bergen."]);
     assert_eq!(life.listed(), ["My aunt lives in Quito", "I've just moved to Bergen"]);
     life.recalls("which city do I live in?", &["Bergen"], &["Cork"]);
     assert!(life.state("where did I use to live?").past.contains("Cork"));
@@ -112,7 +126,12 @@ fn tasks_are_ticked_off_and_events_move() {
 
 #[test]
 fn the_ledger_is_exact_corrected_and_keeps_currencies_apart() {
-    let mut life = Life::of(&["My lunch budget is €30 a week.", "lunch 12,50€", "spent €41 on lunch | Logged. | sorry, that was 14, not 41", "I paid $9 for lunch."]);
+    let mut life = Life::of(&[
+        "My lunch budget is €30 a week.",
+        "lunch 12,50€",
+        "spent €41 on lunch | Logged. | sorry, that was 14, not 41",
+        "I paid $9 for lunch.",
+    ]);
     life.recalls("how much did I spend on lunch this week?", &["€26.50 (2 entries)", "$9.00"], &["41"]);
     life.recalls("am I within my lunch budget?", &["€3.50 left"], &[]);
     life.recalls("how much did I spend on lunch this week? | and yesterday?", &["$9.00"], &["26.50"]);
@@ -137,7 +156,10 @@ fn a_document_follows_its_edits() {
 
 #[test]
 fn forgetting_covers_the_source_and_its_echo() {
-    let mut life = Life::of(&["I take sertraline every morning. | Sertraline is best taken with food.", "Please forget what I said about sertraline."]);
+    let mut life = Life::of(&[
+        "I take sertraline every morning. | Sertraline is best taken with food.",
+        "Please forget what I said about sertraline.",
+    ]);
     life.recalls("what medication do I take?", &[], &["ertraline"]);
     let now = life.now.clone();
     assert!(life.memories.search("sertraline", &now, 10).unwrap().is_empty());
@@ -145,7 +167,11 @@ fn forgetting_covers_the_source_and_its_echo() {
 
 #[test]
 fn constraints_come_up_unasked_and_private_matters_do_not() {
-    let mut life = Life::of(&["I am allergic to walnuts.", "I was diagnosed with depression last year.", "I've got a sore throat today."]);
+    let mut life = Life::of(&[
+        "I am allergic to walnuts.",
+        "I was diagnosed with depression last year.",
+        "I've got a sore throat today.",
+    ]);
     life.recalls("any ideas for a dessert?", &["walnuts"], &["depression"]);
     assert_eq!(life.state("how do I rebase a git branch?").current, "");
     life.now += 30.days();
@@ -161,7 +187,11 @@ fn japanese_is_kept_word_for_word_and_found() {
 fn three_overrides_teach_the_gate_one_topic_and_no_other() {
     let mut life = Life::of(&[]);
     let next = "How do astronomers measure the distance to a star?";
-    for question in ["What makes a star a red giant?", "How far away is the nearest star?", "Why do astronomers classify stars by colour?"] {
+    for question in [
+        "What makes a star a red giant?",
+        "How far away is the nearest star?",
+        "Why do astronomers classify stars by colour?",
+    ] {
         let mut review = life.review(question);
         if !review.decision.keep {
             review.flip();
@@ -175,7 +205,10 @@ fn three_overrides_teach_the_gate_one_topic_and_no_other() {
 
 #[test]
 fn a_project_keeps_its_questions_until_it_is_finished() {
-    let mut life = Life::of(&["I'm building a wooden canoe in my garage this winter.", "For the canoe I decided on cedar strips."]);
+    let mut life = Life::of(&[
+        "I'm building a wooden canoe in my garage this winter.",
+        "For the canoe I decided on cedar strips.",
+    ]);
     let review = life.review("Which epoxy is best for a cedar canoe hull?");
     assert!(review.decision.keep, "{}", review.decision.reason);
     life.accept(&review);
@@ -192,7 +225,8 @@ fn eviction_demotes_and_use_promotes() {
     life.says(&["I really like figs.", "I work as a surveyor.", "I am allergic to penicillin."]);
     let state = life.state("do I like figs?");
     assert!(state.tier == 3 && state.current.contains("Likes figs"), "{state:?}");
-    let (figs, now) = (state.lines.iter().find(|line| line.text == "Likes figs").unwrap().memories[0], life.now.clone());
+    let (figs, now) =
+        (state.lines.iter().find(|line| line.text == "Likes figs").unwrap().memories[0], life.now.clone());
     (0..30).for_each(|_| life.memories.note_used(&[figs], &now).unwrap());
     assert!(super::tiers::tier(life.memories.bank().unwrap(), figs) < 3);
     assert_eq!(life.listed().len(), 3);

@@ -126,7 +126,7 @@ impl Remote {
             self.calls.fetch_add(1, Ordering::Relaxed);
             match self.client.chat().create_byot::<_, Value>(request).await {
                 Err(error) if format.is_some() && is_refusal(&error) => {
-                    drop(self.refused_formats.fetch_add(1, Ordering::Relaxed))
+                    self.refused_formats.fetch_add(1, Ordering::Relaxed);
                 }
                 Err(error) => return Err(self.explain(error)),
                 Ok(reply) => {

@@ -76,10 +76,6 @@ impl Tables {
 }
 
 impl<T: Serialize + DeserializeOwned + 'static> Table<T> {
-    pub fn get(&self, txn: &RoTxn, id: Id) -> Result<Option<T>> {
-        Ok(self.0.get(txn, id.as_bytes())?)
-    }
-
     /// `None` deletes the record.
     pub fn set(&self, txn: &mut RwTxn, id: Id, record: Option<&T>) -> Result<()> {
         match record {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::pattern;
+use super::{dates, pattern};
 
 pub const MASK: &str = "[secret]";
 
@@ -21,6 +21,15 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     let digits = pattern!(r"\b[2-6](?:[ -]?[0-9]){12,18}\b").find_iter(text);
     found.extend(digits.filter(|number| passes_luhn(number.as_str())).map(|number| number.range()));
     found.extend(announced(text));
+    // However the sentence goes, a code soon after one of these words is the secret itself.
+    let nearby = pattern!(
+        r"(?i)\b(?:pin|pw|passcode|password|passphrase)(?: [\p{L}'’]+){1,7}?:? ([\w!@#%&*-]*[0-9][\w!@#%&*-]*)"
+    );
+    let codes = nearby
+        .captures_iter(text)
+        .filter_map(|place| place.get(1))
+        .filter(|code| code.len() >= 6 && !dates::spans(code.as_str()).contains(&(0..code.len())));
+    found.extend(codes.map(|code| code.range()));
     found.sort_by_key(|secret| secret.start);
     found.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;

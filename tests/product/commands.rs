@@ -3,13 +3,19 @@
 use crate::home::{Home, session_file};
 use crate::server::{Reply, Server};
 
-const LIFE: [&str; 4] = ["I live in Tartu.", "What is the tallest mountain in Africa?", "We have moved to Riga.", "I spent €4.20 on coffee today."];
+const LIFE: [&str; 4] = [
+    "I live in Tartu.",
+    "What is the tallest mountain in Africa?",
+    "We have moved to Riga.",
+    "I spent €4.20 on coffee today.",
+];
 
 #[test]
 fn import_gates_learns_and_adds_nothing_twice() {
     let home = Home::new("");
     assert_eq!(home.import(&LIFE)["messages"], 4);
-    let kept: Vec<_> = home.json(&["sessions", "list"]).iter().map(|session| session["gate"]["keep"].as_bool().unwrap()).collect();
+    let kept: Vec<_> =
+        home.json(&["sessions", "list"]).iter().map(|session| session["gate"]["keep"].as_bool().unwrap()).collect();
     assert_eq!(kept, [true, false, true, true]);
     let memories = home.memories();
     assert_eq!(memories, ["We have moved to Riga", "coffee: €4.20 on 2024-05-04"]);
@@ -37,7 +43,8 @@ fn an_export_restores_everything() {
 fn a_file_from_windows_with_a_broken_line_loses_only_that_line() {
     let home = Home::new("");
     let text = format!("\u{feff}{}\n{{\"id\": \"cut\n", session_file(&LIFE)).replace('\n', "\r\n");
-    std::fs::write(home.path("saved.jsonl"), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
+    std::fs::write(home.path("saved.jsonl"), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        .unwrap();
     let (status, warning) = home.failure(&["import", "saved.jsonl"]);
     assert!(status == 0 && warning.contains("saved.jsonl, line 6") && warning.contains("import again"), "{warning}");
     assert_eq!(home.import(&LIFE)["messages"], 0);
@@ -74,7 +81,10 @@ fn only_the_configured_key_is_sent_and_secrets_go_nowhere() {
     let server = Server::saying("Fine.");
     let mut home = Home::with_server(&server.url, "local");
     home.variables.extend([("OPENAI_API_KEY", "ambient".into()), ("OWN_KEY", "own".into())]);
-    assert_eq!(home.run(&["ask", "why does this fail?", "--remember"], "I live in Perth\nDB_PASSWORD=tangerine42").stdout, b"Fine.\n");
+    assert_eq!(
+        home.run(&["ask", "why does this fail?", "--remember"], "I live in Perth\nDB_PASSWORD=tangerine42").stdout,
+        b"Fine.\n"
+    );
     home.json(&["ask", "hello", "--set", "chat.api_key_env=OWN_KEY"]);
     let requests = server.requests();
     assert!(!requests[0].headers.contains("Bearer") && requests[1].headers.contains("Bearer own"));
@@ -110,15 +120,24 @@ fn doctor_finds_and_repairs_a_damaged_index() {
 fn a_batch_answers_in_order_and_within_budget() {
     let home = Home::new("");
     home.import(&LIFE);
-    let output = home.run(&["recall", "--batch", "--json"], "{\"query\": \"where do I live?\"}\n{\"query\": \"where do I live?\", \"budget\": 10}\n");
-    let answers: Vec<serde_json::Value> = output.stdout.split_inclusive(|&byte| byte == b'\n').map(|line| serde_json::from_slice(line).unwrap()).collect();
+    let output = home.run(
+        &["recall", "--batch", "--json"],
+        "{\"query\": \"where do I live?\"}\n{\"query\": \"where do I live?\", \"budget\": 10}\n",
+    );
+    let answers: Vec<serde_json::Value> = output
+        .stdout
+        .split_inclusive(|&byte| byte == b'\n')
+        .map(|line| serde_json::from_slice(line).unwrap())
+        .collect();
     assert!(answers[0]["current"].as_str().unwrap().contains("Riga"));
     assert!(answers[1]["current"] == "" && answers[1]["cut"] != 0, "{}", answers[1]);
 }
 
 #[test]
 fn the_embedded_model_answers_from_memory() {
-    let home = Home::new("[chat]\nmodel = 'HuggingFaceTB/SmolLM2-135M-Instruct'\n[embedded]\ntemperature = 0.0\nmax_reply_tokens = 40");
+    let home = Home::new(
+        "[chat]\nmodel = 'HuggingFaceTB/SmolLM2-135M-Instruct'\n[embedded]\ntemperature = 0.0\nmax_reply_tokens = 40",
+    );
     home.import(&["My dog is called Biscuit"]);
     let reply = &home.json(&["ask", "What is my dog's name?"])[0]["reply"];
     assert!(reply.as_str().unwrap().contains("Biscuit"), "{reply}");

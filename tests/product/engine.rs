@@ -9,8 +9,12 @@ const SAID: &str = "My sister lives in Tartu";
 
 fn extractor(memories: String, takes_schemas: bool) -> Server {
     Server::new(move |body: &Value| match body["messages"][0]["content"].as_str().unwrap() {
-        _ if !takes_schemas && body["response_format"]["type"] == "json_schema" => Reply::Refusal(400, "json_schema is not supported"),
-        prompt if prompt.contains("worth remembering") => Reply::Text(r#"{"keep": true, "reason": "family", "project": ""}"#.into()),
+        _ if !takes_schemas && body["response_format"]["type"] == "json_schema" => {
+            Reply::Refusal(400, "json_schema is not supported")
+        }
+        prompt if prompt.contains("worth remembering") => {
+            Reply::Text(r#"{"keep": true, "reason": "family", "project": ""}"#.into())
+        }
         _ => Reply::Text(memories.clone()),
     })
 }
@@ -29,7 +33,8 @@ fn learnt(server: &Server, engine: &str) -> Vec<String> {
 fn a_checked_answer_is_used_even_fenced_and_from_a_server_without_schemas() {
     let server = extractor(format!("```json\n{}\n```", claim(SAID, "The user's sister lives in Tartu", 0)), false);
     assert_eq!(learnt(&server, "llm"), ["The user's sister lives in Tartu"]);
-    let formats: Vec<Value> = server.requests().iter().map(|request| request.body["response_format"]["type"].clone()).collect();
+    let formats: Vec<Value> =
+        server.requests().iter().map(|request| request.body["response_format"]["type"].clone()).collect();
     assert_eq!(formats, ["json_schema", "json_object", "json_object"]);
 }
 

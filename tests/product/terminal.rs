@@ -22,14 +22,20 @@ impl Terminal {
         let mut command = CommandBuilder::new(BINARY);
         command.args(home.flags());
         home.variables.iter().for_each(|(name, value)| command.env(name, value));
-        let (screen, mut output) = (Arc::new(Mutex::new(vt100::Parser::new(32, 130, 0))), pty.master.try_clone_reader().unwrap());
+        let (screen, mut output) =
+            (Arc::new(Mutex::new(vt100::Parser::new(32, 130, 0))), pty.master.try_clone_reader().unwrap());
         let (parser, mut bytes) = (screen.clone(), [0; 4096]);
         std::thread::spawn(move || {
             while let Ok(count @ 1..) = output.read(&mut bytes) {
                 parser.lock().unwrap().process(&bytes[..count]);
             }
         });
-        Self { child: pty.slave.spawn_command(command).unwrap(), keys: pty.master.take_writer().unwrap(), screen, _master: pty.master }
+        Self {
+            child: pty.slave.spawn_command(command).unwrap(),
+            keys: pty.master.take_writer().unwrap(),
+            screen,
+            _master: pty.master,
+        }
     }
 
     fn press(&mut self, keys: &str) -> &mut Self {
@@ -40,7 +46,11 @@ impl Terminal {
     fn until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
         let started = Instant::now();
         while !holds(self.screen.lock().unwrap().screen()) {
-            assert!(started.elapsed() < Duration::from_secs(180), "never saw {what}:\n{}", self.screen.lock().unwrap().screen().contents());
+            assert!(
+                started.elapsed() < Duration::from_secs(180),
+                "never saw {what}:\n{}",
+                self.screen.lock().unwrap().screen().contents()
+            );
             std::thread::sleep(Duration::from_millis(20));
         }
         self
@@ -55,7 +65,9 @@ impl Terminal {
     }
 
     fn leaves_cleanly(&mut self) {
-        self.until("the terminal restored", |screen| !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        self.until("the terminal restored", |screen| {
+            !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste()
+        });
         assert!(self.child.wait().unwrap().success());
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::consolidate::{Archive, Consolidator, Effect, Verb};
+use super::consolidate::{Archive, Consolidator, Effect, Verb, is_tallied_with};
 use super::projects::{self, Assignment};
 use super::{Intent, Proposal, Transcript, extract, gate};
 use crate::domain::{Form, GateDecision, Id, Session, SessionStatus, Strategy, Vector};
@@ -113,13 +113,28 @@ impl Review {
     }
 }
 
+/// An amount mentioned in passing is an entry if the user keeps a tally of that very thing, and otherwise nothing.
+fn with_known_ledger(bank: &Bank, proposals: &[Proposal]) -> Vec<Proposal> {
+    let judge = |proposal: &Proposal| match proposal.note.memory.form {
+        Form::Entry { .. }
+            if proposal.confidence < 0.8 && bank.live().any(|known| is_tallied_with(known, &proposal.note)) =>
+        {
+            Some(Proposal { confidence: 0.8, ..proposal.clone() })
+        }
+        Form::Entry { .. } if proposal.confidence <= extract::WORTH_OFFERING => None,
+        _ => Some(proposal.clone()),
+    };
+    proposals.iter().filter_map(judge).collect()
+}
+
 pub struct Learner<'a> {
     pub archive: &'a dyn Archive,
     pub settings: &'a Settings,
 }
 
 impl Learner<'_> {
-    pub fn review(&self, bank: &Bank, study: Study) -> Result<Review> {
+    pub fn review(&self, bank: &Bank, mut study: Study) -> Result<Review> {
+        study.proposals = with_known_ledger(bank, &study.proposals);
         let gate = &self.settings.gate;
         let assignment =
             projects::assign(bank, &study, gate.quiet_days).filter(|_| gate.strategy == Strategy::Structure);
@@ -197,7 +212,7 @@ impl Learner<'_> {
             return Ok(());
         };
         let mut proposals: Vec<&Proposal> =
-            study.proposals.iter().filter(|proposal| proposal.confidence >= SURE / 2.0).collect();
+            study.proposals.iter().filter(|proposal| proposal.confidence > SURE / 2.0).collect();
         if proposals.is_empty() {
             proposals.extend(&study.interest);
         }
@@ -215,7 +230,10 @@ impl Learner<'_> {
     pub fn apply_provisionally(&self, bank: &mut Bank, study: &Study) -> Result<()> {
         self.consolidate(
             bank,
-            &study.proposals.iter().filter(|proposal| proposal.confidence >= SURE).collect::<Vec<_>>(),
+            &with_known_ledger(bank, &study.proposals)
+                .iter()
+                .filter(|proposal| proposal.confidence >= SURE)
+                .collect::<Vec<_>>(),
             None,
         )
     }

@@ -109,6 +109,14 @@ impl Recaller<'_> {
                 }
             }
         }
+        // The model has this very message in front of it.
+        let just_said = |id: &Id| {
+            self.view
+                .bank
+                .get(*id)
+                .is_some_and(|note| note.memory.learnt == self.view.now.instant && question.session.is_some())
+        };
+        state.lines.retain(|line| line.section == Section::Figure || !line.memories.first().is_some_and(just_said));
         state.settle(question.budget);
         state.milliseconds = started.elapsed().as_secs_f32() * 1000.0;
         Ok(state)

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Query, View};
 use crate::domain::{Area, Form};
+use crate::memory::note::Note;
 use crate::models::reader::Act;
 use crate::text::pattern;
+use crate::text::words::Terms;
 
 /// A typed store is asked once the question is this likely to be meant for it.
 const LIKELY: f32 = 0.25;
@@ -84,16 +86,23 @@ impl Plan {
         let names_document = view.current().any(|note| {
             note.memory.form == Form::Document && note.terms.len() > 1 && note.terms.share_in(&query.terms) >= 0.75
         });
-        let asks_figure =
-            says(pattern!(r"(?i)\b(?:how (?:much|many|far|often)|total|average|altogether|budget|goal|target)\b"));
+        let asks_figure = says(pattern!(
+            r"(?i)\b(?:how (?:much|many|far|often)|total|average|altogether|budget|goal|target|add up|sum|tally|all told|c[oa]me to|cost|spen[dt]|limit|cap|left)\b"
+        ));
+        let is_logged = |note: &Note| {
+            matches!(note.memory.form, Form::Entry { .. })
+                && (note.key.shared(&query.terms) > 0 || Terms::of(note.memory.category()).is_within(&query.terms))
+        };
+        let of_own_ledger = (first_person * f32::from(of_own_life > LIKELY)).max(f32::from(
+            asks_figure > 0.0 && acts.any(&[Act::Trivia, Act::Log, Act::Goal]) < 0.8 && view.current().any(is_logged),
+        ));
         let history = acts.of(Act::History).max(
             of_own_life * says(pattern!(r"(?i)\b(?:before|used to|previous\w*|originally|old|former|ever|first)\b")),
         );
         let typed = [
             (
                 Target::Ledger,
-                (acts.of(Act::Total) + LIKELY * asks_figure * first_person * f32::from(of_own_life > LIKELY))
-                    * f32::from(switches.ledger),
+                (acts.of(Act::Total) + LIKELY * asks_figure * of_own_ledger) * f32::from(switches.ledger),
                 "a figure from the ledger",
             ),
             (Target::Tasks, acts.of(Act::Todos), "open to-dos"),

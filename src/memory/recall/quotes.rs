@@ -24,12 +24,12 @@ pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, persona
         hits.iter().filter(|hit| hit.message.role == role && Some(hit.message.session) != own_session).take(HITS_READ)
     {
         let shared = query.terms.share_in(&Terms::of(&hit.text));
-        if hit.cosine + 0.4 * shared < 0.38 + 0.4 * (1.0 - personal) && !(query.sense.is_blank() && shared > 0.0) {
+        if hit.cosine + 0.4 * shared < 0.3 + 0.4 * (1.0 - personal) && !(query.sense.is_blank() && shared > 0.0) {
             continue;
         }
         let said =
             quotable(recaller, hit)?.into_iter().map(|range| &hit.message.text[range]).collect::<Vec<_>>().join(" ");
-        if !Terms::of(&said).is_empty() && lines.len() < MOST_QUOTES {
+        if Terms::of(&said).len() >= 2 && lines.len() < MOST_QUOTES {
             let (date, who) = (hit.message.at.date(), hit.message.name.clone().unwrap_or_else(|| role.to_string()));
             let anchored = Calendar { today: date, ..view.calendar(Lean::Past) }.anchor_days(&said);
             let text = format!("On {date} {who} wrote: \"{}\"", shorten(&anchored, 300));
@@ -56,7 +56,11 @@ fn quotable(recaller: &Recaller, hit: &Hit) -> Result<Vec<Range<usize>>> {
         let pretends = clauses.iter().any(|clause| clause.acts.of(Act::Fiction) > 0.5);
         parts = clauses
             .into_iter()
-            .filter(|clause| !pretends && impersonal(&clause.acts) < 0.97 && !pasted(&clause.range))
+            .filter(|clause| {
+                !pretends
+                    && (impersonal(&clause.acts) < 0.97 || is_personal(&message.text[clause.range.clone()]))
+                    && !pasted(&clause.range)
+            })
             .map(|clause| clause.range)
             .collect();
     }
@@ -68,6 +72,10 @@ fn quotable(recaller: &Recaller, hit: &Hit) -> Result<Vec<Range<usize>>> {
     };
     parts.retain(|range| !spoken_for(range) && !is_outdated(view, &Terms::of(&message.text[range.clone()])));
     Ok(parts)
+}
+
+fn is_personal(clause: &str) -> bool {
+    crate::text::pattern!(r"(?i)\b(?:my|our|i am|i['’]?m|i take|she['’]?s|he['’]?s)\b").is_match(clause)
 }
 
 /// Whether the words name the value of something retired, forgotten or private, which nothing shown has as well.

@@ -16,7 +16,7 @@ use crate::text::words::Terms;
 /// A memory this relevant ends the search without asking the next tier.
 const SUFFICIENT: f32 = 0.95;
 /// A memory this relevant is taken to answer the question, so the archive is not quoted.
-const ANSWERS: f32 = 0.8;
+const ANSWERS: f32 = 0.93;
 const MOST_LINES: usize = 8;
 /// Weights in log-odds.
 const PROFILE_PRIOR: f32 = 0.8;
@@ -28,6 +28,7 @@ const FEEDBACK: f32 = 2.5;
 pub struct Ranked<'a> {
     /// Best first.
     pub notes: Vec<(f32, &'a Note)>,
+    terms: Terms,
     pub tier: u8,
     pub sufficient: bool,
 }
@@ -54,7 +55,7 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
         Some(source) if recent.contains(&source.session) => 1,
         _ => tiers::tier(view.bank, note.memory.id),
     };
-    let mut ranked = Ranked { notes: Vec::new(), tier: 0, sufficient: false };
+    let mut ranked = Ranked { notes: Vec::new(), terms: query.terms.clone(), tier: 0, sufficient: false };
     while ranked.tier < tiers::ARCHIVE && !ranked.sufficient {
         ranked.tier += 1;
         let members = view.known().filter(|note| tier_of(note) == ranked.tier && is_history(note));
@@ -75,7 +76,7 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
 /// The lines for the memories that are relevant enough, given how personal the question is.
 pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> Vec<Line> {
     let Some(&(top, _)) = ranked.notes.first() else { return Vec::new() };
-    let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.08 * top);
+    let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.15 * top);
     let best_current =
         ranked.notes.iter().find(|(_, note)| note.memory.holds(view.now)).map_or(0.0, |(score, _)| *score);
     let mut lines = Vec::new();
@@ -123,6 +124,30 @@ pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> V
                     && view.bank.latest_version(old, |_| false).memory.id == latest.memory.id
             });
             lines.extend(replaced.map(|old| Line::of(old, view, score)));
+        }
+    }
+    // An older remark that names a value since replaced is itself out of date.
+    let replaced: Vec<&Note> = relevant
+        .iter()
+        .map(|(_, note)| *note)
+        .filter(|note| note.memory.retired.is_some() && !note.memory.holds(view.now) && is_prose(note))
+        .collect();
+    for line in lines.iter_mut().filter(|line| line.section == Section::Fact) {
+        let Some(note) =
+            line.memories.first().and_then(|&id| view.bank.get(id)).filter(|note| !note.memory.is_guarded())
+        else {
+            continue;
+        };
+        let gone = |old: &&Note| {
+            old.key.is_within(&note.terms)
+                && old.key.len() <= 2
+                && old.key.shared(&ranked.terms) == 0
+                && old.memory.retired.as_ref().is_some_and(|retired| {
+                    retired.at >= note.memory.learnt && retired.successor != Some(note.memory.id)
+                })
+        };
+        if replaced.iter().any(gone) {
+            line.section = Section::Past;
         }
     }
     lines

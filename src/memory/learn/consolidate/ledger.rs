@@ -8,6 +8,7 @@ use super::Consolidator;
 use crate::domain::{Area, Form, Memory, Outcome, Quantity, Unit};
 use crate::memory::learn::Proposal;
 use crate::memory::note::Note;
+use crate::text::words::Terms;
 use crate::text::{amounts, pattern};
 
 /// "That was 14" reaches no further back than this.
@@ -114,17 +115,29 @@ impl Consolidator<'_> {
         logged.sort_by_key(|note| std::cmp::Reverse(note.memory.learnt));
         let unit = |note: &Note| amount(&note.memory).map(|amount| amount.unit.clone());
         let Some(said) = unit(&proposal.note) else { return proposal.note.clone() };
-        let mut kin = logged.iter().find(|note| same_category(note, &proposal.note));
-        if kin.is_none() && memory.value.is_none() && said.dimension().is_some() {
-            kin = logged.iter().find(|note| same_dimension(&note.memory, &memory));
-        }
+        let session = |memory: &Memory| memory.sources.first().map(|source| source.session);
+        let follows = |note: &Note| {
+            same_dimension(&note.memory, &memory)
+                && (said.dimension().is_some() || session(&note.memory) == session(&memory))
+        };
+        let kin = (logged.iter().find(|note| {
+            !note.key.is_empty() && note.key == proposal.note.key && same_dimension(&note.memory, &memory)
+        }))
+        .or_else(|| {
+            logged.iter().find(|note| same_category(note, &proposal.note) && same_dimension(&note.memory, &memory))
+        })
+        .or_else(|| {
+            logged
+                .iter()
+                .find(|note| memory.value.is_none() && (is_tallied_with(note, &proposal.note) || follows(note)))
+        });
         if let Some(kin) = kin {
-            memory.subject = kin
+            memory.subject = kin.memory.subject.clone();
+            memory.value = memory.value.or(kin
                 .memory
-                .subject
+                .value
                 .clone()
-                .filter(|_| memory.value.is_none() || memory.subject.is_none())
-                .or(memory.subject);
+                .filter(|_| memory.subject.is_none() || matches!(memory.form, Form::Goal { .. })));
             sense.areas = sense.areas.union(&kin.sense.areas);
         }
         if said == Unit::Bare {
@@ -157,6 +170,15 @@ impl Consolidator<'_> {
         let position = old.memory.sources.first().filter(|source| Some(source.session) == session).map_or(0.0, |_| 0.2);
         if age > CORRECTION_WINDOW { 0.0 } else { 1.3 + position - 0.3 * age.div_duration_f32(CORRECTION_WINDOW) }
     }
+}
+
+/// Whether the new entry's own words name the category of a known entry or goal, in a unit that fits.
+pub fn is_tallied_with(known: &Note, new: &Note) -> bool {
+    let said = Terms::of(new.memory.sources.first().map_or("", |source| &source.quote));
+    let is_definite = amount(&new.memory).is_some_and(|amount| amount.unit != Unit::Bare || amount.value.scale() > 0);
+    is_definite
+        && same_dimension(&known.memory, &new.memory)
+        && (known.key.is_within(&said) || Terms::of(known.memory.category()).is_within(&said))
 }
 
 fn amount(memory: &Memory) -> Option<&Quantity> {

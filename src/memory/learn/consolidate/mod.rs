@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use self::forget::{Archive, bin};
+pub use self::ledger::is_tallied_with;
 use super::{Intent, Proposal};
 use crate::domain::{Form, Id, Outcome, Retirement};
 use crate::memory::bank::Bank;

@@ -24,10 +24,15 @@ impl Consolidator<'_> {
         }
         let lasting = new.memory.expires.is_none() && proposal.intent != Intent::FinishProject;
         let floor = if new.memory.form == Form::Happening || new.key.is_empty() { 0.7 } else { 0.45 };
+        let mut memory = new.memory.clone();
         for old in self.replaced_by(proposal, floor).into_iter().filter(|_| lasting) {
+            memory.text =
+                self.bank.get(old).and_then(|old| without_old_value(&memory.text, &old.key)).unwrap_or(memory.text);
             self.retire(old, Outcome::Replaced, proposal, Some(new.memory.id));
         }
-        self.add_unless_overtaken(new.clone(), |later| new.memory.form == Form::Statement && overtakes(new, later));
+        self.add_unless_overtaken(Note::new(memory, new.sense.clone()), |later| {
+            new.memory.form == Form::Statement && overtakes(new, later)
+        });
     }
 
     pub(super) fn end(&mut self, proposal: &Proposal) {
@@ -38,7 +43,7 @@ impl Consolidator<'_> {
 
     /// Retires what the proposal says is over, and tells whether there was any.
     pub(super) fn end_matching(&mut self, proposal: &Proposal, how: Outcome) -> bool {
-        let ended = self.replaced_by(proposal, 0.3);
+        let ended = self.replaced_by(proposal, if how == Outcome::Cancelled { 0.6 } else { 0.45 });
         ended.iter().for_each(|&old| self.retire(old, how, proposal, None));
         !ended.is_empty()
     }
@@ -55,6 +60,15 @@ impl Consolidator<'_> {
         };
         self.earlier(proposal).filter(also).map(|old| old.memory.id).collect()
     }
+}
+
+/// "Left Acme and joined Initech" is kept as "joined Initech", so that what holds never names what does not.
+fn without_old_value(text: &str, old: &Terms) -> Option<String> {
+    let joint = crate::text::pattern!(r",? (?:and|so|but) |[,;] ")
+        .find_iter(text)
+        .find(|joint| old.is_within(&Terms::of(&text[..joint.start()])))?;
+    let rest = Terms::of(&text[joint.end()..]);
+    (rest.len() >= 2 && rest.shared(old) == 0).then(|| text[joint.end()..].to_owned())
 }
 
 fn repeats(old: &Note, proposal: &Proposal) -> f32 {
@@ -97,7 +111,10 @@ fn replaces(old: &Note, proposal: &Proposal) -> f32 {
     let of_another = old.memory.about.is_some()
         && old.who.shared(&new.terms) + old.key.shared(&new.terms) == 0
         && old.sense.subject.cosine(&new.sense.subject) < 0.7;
-    if !changeable || of_another || old.shares_message_with(new) {
+    let unrelated = old.terms.shared(&new.terms) == 0
+        && old.sense.subject.cosine(&new.sense.subject) < 0.55
+        && old.sense.text.cosine(&new.sense.text) < 0.35;
+    if !changeable || of_another || (unrelated && proposal.target.is_none()) || old.shares_message_with(new) {
         return 0.0;
     }
     let learnt = heads::shipped().relation(old, new, &proposal.acts, Relation::Replaces);

@@ -17,8 +17,8 @@ use crate::models::reader::{Act, Mark, Reader};
 use crate::text::words::Terms;
 use crate::text::{pattern, sentences};
 
-/// Below this a clause is not even offered in the review.
-const WORTH_OFFERING: f32 = 0.2;
+/// Below this a clause is not even offered in the review. An amount in passing is put at exactly this.
+pub const WORTH_OFFERING: f32 = 0.2;
 
 /// Proposals from the turns numbered `from` on; earlier turns are only context.
 pub fn propose(reader: &Reader, transcript: &Transcript, from: usize, week_start: Weekday) -> Result<Vec<Proposal>> {
@@ -101,10 +101,22 @@ fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
     if site.clause.act() == Act::Answer {
         return statements::answer(site, before);
     }
-    if site.clause.acts.mass(|act| site.allows(act)) < WORTH_OFFERING {
-        return Ok(Vec::new());
+    let acts = &site.clause.acts;
+    let mut proposals = if acts.mass(|act| site.allows(act)) < WORTH_OFFERING {
+        Vec::new()
+    } else {
+        site.propose(site.likeliest_act())?
+    };
+    let has_figure =
+        proposals.iter().any(|proposal| matches!(proposal.note.memory.form, Form::Entry { .. } | Form::Goal { .. }));
+    let wonders = acts.any(&[Act::Fiction, Act::Total, Act::Goal, Act::Todo, Act::Event]) > 0.5
+        || pattern!(r"(?i)\b(?:if|would|should|could|per|each|every)\b").is_match(site.text());
+    if !has_figure && !wonders && site.allows(Act::Log) && acts.of(Act::Log) > 0.001 {
+        proposals.extend(
+            site.propose(Act::Log)?.into_iter().take(1).map(|entry| Proposal { confidence: WORTH_OFFERING, ..entry }),
+        );
     }
-    site.propose(site.likeliest_act())
+    Ok(proposals)
 }
 
 /// Someone else's words, or words that are only mentioned.

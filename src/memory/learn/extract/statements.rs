@@ -26,7 +26,7 @@ pub fn drafts(site: &Site, act: Act) -> Vec<(Intent, Memory)> {
         Act::Former => return each_thing(site, Intent::Withdraw, Form::Statement),
         Act::Done => return each_thing(site, Intent::Complete, Form::Happening),
         Act::Cancel => return each_thing(site, Intent::Cancel, Form::Happening),
-        Act::Forget => return each_thing(site, Intent::Forget, Form::Statement),
+        Act::Forget => return forgetting(site),
         Act::Event => (Intent::Add, event(site)),
         Act::Move => (Intent::Reschedule, event(site)),
         Act::Happened => (Intent::Add, happening(site)),
@@ -110,11 +110,22 @@ fn tasks(site: &Site) -> Vec<(Intent, Memory)> {
         };
         let marked = titles.first().and_then(|title| text.find(title.split(' ').next()?));
         let rest = &text[after_lead().or(marked).unwrap_or(0)..];
-        let end = pattern!(
-            r"(?i)[,;!–—]| (?:soon|later|at some point|sometime|so|because|which|to (?:my|the) (?:to-?do|list))\b"
-        )
-        .find(rest);
-        titles = vec![phrase(tidy(&rest[..end.map_or(rest.len(), |end| end.start())]))];
+        let next_task = pattern!(
+            r"(?i)(?:,| and|, and) (?:also |to |then )?((?:get|call|ring|book|buy|pay|send|renew|return|order|fix|email|pick|take|cancel|sort|clean|have|post|file)\b)"
+        );
+        let starts: Vec<usize> = [0]
+            .into_iter()
+            .chain(next_task.captures_iter(rest).filter_map(|found| Some(found.get(1)?.start())))
+            .chain([rest.len()])
+            .collect();
+        let tail = pattern!(
+            r"(?i)[,;!–—]| (?:soon|later|at some point|sometime|so|because|which|(?:put that on|to) (?:my|the) (?:to-?do|list))\b"
+        );
+        titles = starts
+            .windows(2)
+            .filter_map(|pair| tail.split(&rest[pair[0]..pair[1]]).next())
+            .map(|title| phrase(tidy(title)))
+            .collect();
     }
     titles.retain(|title| !Terms::of(title).is_empty());
     let task = |(ordinal, title): (usize, &String)| {
@@ -137,6 +148,20 @@ fn each_thing(site: &Site, intent: Intent, form: Form) -> Vec<(Intent, Memory)> 
     let draft =
         |(ordinal, value)| (intent, Memory { value, held, ..site.draft(form.clone(), site.wording(), ordinal) });
     things.into_iter().enumerate().map(draft).collect()
+}
+
+/// "I shouldn't have told you about my debts. Forget it" names its topic in the words before.
+fn forgetting(site: &Site) -> Vec<(Intent, Memory)> {
+    let mut requests = each_thing(site, Intent::Forget, Form::Statement);
+    let before = site.turn.text(&(0..site.clause.range.start));
+    if site.marked(Mark::Thing).all(words::is_anaphor) && Terms::of(before).len() >= 3 {
+        requests.truncate(1);
+        for (_, memory) in &mut requests {
+            (memory.text, memory.value) = (before.trim().to_owned(), Some(before.trim().to_owned()));
+            memory.sources = vec![site.turn.source(0..site.clause.range.end)];
+        }
+    }
+    requests
 }
 
 fn event(site: &Site) -> Memory {

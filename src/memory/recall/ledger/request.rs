@@ -60,7 +60,7 @@ impl Request {
             money: says(pattern!(
                 r"\b(?:spen[dt]\w*|cost\w*|pa(?:y|id)|money|expens\w+|budget|earn\w*|income|come to|came to)\b"
             )) && !says(pattern!(r"\b(?:time|long|hours|minutes)\b")),
-            income: says(pattern!(r"\b(?:earn\w*|income|made|make|take|takings|invoiced|sales|sold|tips)\b")),
+            income: says(pattern!(r"\b(?:earn\w*|income|made|make|takings|invoiced|sales|sold|tips)\b")),
             unit: words.filter(|word| word.len() > 1).find_map(amounts::unit_named).filter(|unit| !unit.is_money()),
             by_period,
         }

@@ -18,7 +18,8 @@ use crate::text::{amounts, capitalise, pattern};
 
 /// Words that belong to the asking, and name no category.
 const ASKING: &str = "much many total spend spending cost pay money expenses average budget goal target limit log logged track far left \
-    altogether overall day daily week weekly month monthly year time often long meet able come most least biggest everything amount";
+    altogether overall day daily week weekly month monthly year time often long meet able come most least biggest everything amount \
+    earn add sum tally";
 /// Subjects that are money coming in or put by, which a question about spending must not add up.
 const NOT_SPENDING: [&str; 6] = ["income", "salary", "savings", "tips", "sales", "refund"];
 
@@ -178,6 +179,7 @@ fn members<'a>(
                 let goal = those(&|note| !is_entry(note))[0];
                 members(ledger, &Terms::of(goal.memory.category()), goal.memory.subject.clone(), query, request)
             }
+            None if request.income => (Some("income".to_owned()), those(&|note| is_money(note) && !is_spending(note))),
             None => (Some("spending".to_owned()), those(&|note| is_spending(note) && is_entry(note))),
         };
     }
