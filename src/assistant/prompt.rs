@@ -23,10 +23,12 @@ pub fn build(transcript: &[Message], state: &UserState, today: Date) -> Vec<Turn
         }
     }
     let parts = [(CURRENT, &state.current), (PAST, &state.past)].into_iter().filter(|(_, text)| !text.is_empty());
-    let notes: String = parts.map(|(heading, text)| format!("{heading}\n{text}\n")).collect();
+    // Quotes and not tags, which small models copy into their replies. No remembered text can close them.
+    let notes: String = parts
+        .map(|(heading, text)| format!("{heading}\n\"\"\"\n{}\n\"\"\"\n", pattern!(r#""{3,}"#).replace_all(text, "\"")))
+        .collect();
     if let Some(newest) = turns.last_mut().filter(|_| !notes.is_empty()) {
-        let sealed = pattern!(r"(?i)<(/?memory)").replace_all(&notes, "‹$1");
-        newest.content = format!("<memory>\n{sealed}</memory>\n\n{}", newest.content);
+        newest.content = format!("{notes}\nMy message: {}", newest.content);
     }
     turns
 }

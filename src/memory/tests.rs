@@ -222,7 +222,7 @@ fn eviction_demotes_and_use_promotes() {
     let mut settings = Settings::default();
     (settings.tiers.key_memories, settings.tiers.buffer, settings.tiers.sessions) = (1, 1, 0);
     let mut life = Life::with(settings);
-    life.says(&["I really like figs.", "I work as a surveyor.", "I am allergic to penicillin."]);
+    life.says(&["I really like figs.", "I love cycling holidays.", "I am allergic to penicillin."]);
     let state = life.state("do I like figs?");
     assert!(state.tier == 3 && state.current.contains("Likes figs"), "{state:?}");
     let (figs, now) =

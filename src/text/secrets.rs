@@ -30,6 +30,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         .filter_map(|place| place.get(1))
         .filter(|code| code.len() >= 6 && !dates::spans(code.as_str()).contains(&(0..code.len())));
     found.extend(codes.map(|code| code.range()));
+    found.retain(|secret| text[secret.clone()] != *MASK);
     found.sort_by_key(|secret| secret.start);
     found.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;

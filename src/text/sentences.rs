@@ -17,9 +17,9 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
     let stops = pattern!(r#"\n|[.!?…]+["'”’)*]*(?:[ \t]+|$)|[。！？]+"#).find_iter(text);
     for stop in stops {
         let inside = quoted.get(quoted.partition_point(|quote| quote.end <= stop.start()));
-        if inside.is_some_and(|quote| quote.start < stop.start() && quote.end > stop.end())
-            || abbreviates(text, stop.range())
-        {
+        let goes_on =
+            |quote: &Range<usize>| quote.end > stop.end() || text[stop.end()..].starts_with(char::is_lowercase);
+        if inside.is_some_and(|quote| quote.start < stop.start() && goes_on(quote)) || abbreviates(text, stop.range()) {
             continue;
         }
         push(text, start..stop.end(), &mut sentences);

@@ -47,11 +47,16 @@ pub fn affinity(bank: &Bank, project: &Project, topic: &Vector, terms: &Terms) -
     let state = bank.notes().filter(|note| note.memory.project == Some(project.id) && note.memory.forgotten.is_none());
     let names_its_state = state.into_iter().any(|note| note.key.shared(terms) > 0);
     // One session may have been a passing remark; several are a project.
-    let standing = if project.sessions.len() > 1 { 0.0 } else { -1.5 };
+    let standing = if project.sessions.len() > 1 { 0.0 } else { -1.2 };
     // A long conversation shares a word with anything.
     let wording = (Terms::of(&project.label).shared(terms).min(1) as f32 * 1.5 + f32::from(names_its_state))
         * (12.0 / terms.len().max(12) as f32);
-    sigmoid(14.0 * (centre.cosine(topic) - 0.47) + wording + standing)
+    sigmoid(14.0 * (centre.cosine(topic) - 0.45 - vagueness(terms)) + wording + standing)
+}
+
+/// The mean of many sentences is close to every other such mean, so a rambling session must be closer to count.
+fn vagueness(terms: &Terms) -> f32 {
+    0.3 * (terms.len() as f32 / 18.0).ln().max(0.0)
 }
 
 pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment> {
@@ -80,8 +85,13 @@ pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment>
         .filter(|note| note.session.gate.as_ref().is_some_and(|gate| gate.practical))
         .map(|note| note.session.started.date())
         .collect();
-    let announced = sure().find(|proposal| proposal.intent == Intent::StartProject);
-    let emerges = (is_engaged && !earlier.is_empty()) || (study.practical && practical_days.len() >= DAYS_TO_EMERGE);
+    let announced = sure().find(|proposal| {
+        proposal.intent == Intent::StartProject && proposal.acts.of(Act::Project) > 0.35 + vagueness(&study.terms)
+    });
+    let recurs = (is_engaged && !earlier.is_empty()) || (study.practical && practical_days.len() >= DAYS_TO_EMERGE);
+    // All rambling chats resemble each other, so there a recurring topic is not enough.
+    let emerges =
+        recurs && (vagueness(&study.terms) == 0.0 || sure().any(|proposal| proposal.acts.of(Act::Progress) > 0.85));
     let emerging = || {
         study.project_label.clone().filter(|_| reports_progress).or_else(|| study.subject.clone().filter(|_| emerges))
     };
@@ -105,7 +115,10 @@ fn isolated_like<'a>(bank: &'a Bank, study: &Study) -> Vec<&'a SessionNote> {
             && engaged
             && !age.is_negative()
             && age <= LOOK_BACK
-            && note.topic.as_ref().is_some_and(|topic| topic.cosine(&study.topic) >= SAME_TOPIC)
+            && note
+                .topic
+                .as_ref()
+                .is_some_and(|topic| topic.cosine(&study.topic) >= SAME_TOPIC + 2.0 * vagueness(&study.terms))
     };
     bank.sessions.values().map(AsRef::as_ref).filter(belongs).collect()
 }

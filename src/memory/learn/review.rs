@@ -8,6 +8,7 @@ use super::projects::{self, Assignment};
 use super::{Intent, Proposal, Transcript, extract, gate};
 use crate::domain::{Form, GateDecision, Id, Session, SessionStatus, Strategy, Vector};
 use crate::memory::bank::Bank;
+use crate::memory::note::Note;
 use crate::models::reader::{Act, Mark, Reader};
 use crate::settings::Settings;
 use crate::text::pattern;
@@ -113,8 +114,9 @@ impl Review {
     }
 }
 
-/// An amount mentioned in passing is an entry if the user keeps a tally of that very thing, and otherwise nothing.
-fn with_known_ledger(bank: &Bank, proposals: &[Proposal]) -> Vec<Proposal> {
+/// A passing remark is an entry if the user keeps a tally of that very thing, ticks off a task if it names one, and is
+/// otherwise nothing.
+fn in_light_of(bank: &Bank, proposals: &[Proposal]) -> Vec<Proposal> {
     let judge = |proposal: &Proposal| match proposal.note.memory.form {
         Form::Entry { .. }
             if proposal.confidence < 0.8 && bank.live().any(|known| is_tallied_with(known, &proposal.note)) =>
@@ -122,6 +124,12 @@ fn with_known_ledger(bank: &Bank, proposals: &[Proposal]) -> Vec<Proposal> {
             Some(Proposal { confidence: 0.8, ..proposal.clone() })
         }
         Form::Entry { .. } if proposal.confidence <= extract::WORTH_OFFERING => None,
+        _ if proposal.intent == Intent::Complete && proposal.confidence <= extract::WORTH_OFFERING => {
+            let names_it = |task: &Note| {
+                matches!(task.memory.form, Form::Task { .. }) && task.terms.share_in(&proposal.note.terms) > 0.65
+            };
+            bank.live().any(names_it).then(|| Proposal { confidence: 0.8, ..proposal.clone() })
+        }
         _ => Some(proposal.clone()),
     };
     proposals.iter().filter_map(judge).collect()
@@ -134,7 +142,7 @@ pub struct Learner<'a> {
 
 impl Learner<'_> {
     pub fn review(&self, bank: &Bank, mut study: Study) -> Result<Review> {
-        study.proposals = with_known_ledger(bank, &study.proposals);
+        study.proposals = in_light_of(bank, &study.proposals);
         let gate = &self.settings.gate;
         let assignment =
             projects::assign(bank, &study, gate.quiet_days).filter(|_| gate.strategy == Strategy::Structure);
@@ -230,7 +238,7 @@ impl Learner<'_> {
     pub fn apply_provisionally(&self, bank: &mut Bank, study: &Study) -> Result<()> {
         self.consolidate(
             bank,
-            &with_known_ledger(bank, &study.proposals)
+            &in_light_of(bank, &study.proposals)
                 .iter()
                 .filter(|proposal| proposal.confidence >= SURE)
                 .collect::<Vec<_>>(),

@@ -163,7 +163,8 @@ fn outdates(newer: &Note, older: &Note, view: View) -> bool {
         both_hold && newer.memory.learnt > older.memory.learnt && !older.memory.is_guarded() && older.who == newer.who;
     candidates
         && heads::marks_change(&newer.memory.text)
-        && heads::shipped().relation(older, newer, &Acts::only(Act::Change), Relation::Replaces) > 0.3
+        && heads::shipped().relation(older, newer, &Acts::only(Act::Change), Relation::Replaces)
+            > if older.memory.importance > 0.85 { 0.5 } else { 0.25 }
 }
 
 fn is_prose(note: &Note) -> bool {

@@ -25,6 +25,9 @@ pub const SUBJECT_VECTORS: &str = "subject.vectors";
 /// How sharply closeness to a known subject turns into probability.
 pub const SUBJECT_SHARPNESS: f32 = 20.0;
 
+/// The logit down to which a cut after a comma is tried.
+const DOUBTFUL_CUT: f32 = -3.0;
+
 pub struct Reader {
     pub embedder: Embedder,
     network: Network,
@@ -126,11 +129,29 @@ impl Reader {
         let outputs = self.network.words(features, std::slice::from_ref(&all), &mut Ok)?;
         let opens = outputs.opens.flatten_all()?.to_vec1::<f32>()?;
         let marks: Vec<Vec<f32>> = outputs.marks.to_vec2::<f32>()?.iter().map(|logits| softmax(logits)).collect();
-        let starts: Vec<usize> =
-            all.clone().filter(|&word| word == 0 || (cut && opens[word] > 0.0)).chain([all.end]).collect();
-        let extents: Vec<Extent> =
-            starts.windows(2).map(|pair| Extent { clause: pair[0]..pair[1], sentence: all.clone() }).collect();
-        let heads = self.network.clauses(&outputs, &extents, &mut Ok)?;
+        let label = |starts: &[usize]| {
+            let ends = starts.iter().skip(1).copied().chain([all.end]);
+            let extents: Vec<Extent> = starts
+                .iter()
+                .zip(ends)
+                .map(|(&start, end)| Extent { clause: start..end, sentence: all.clone() })
+                .collect();
+            self.network.clauses(&outputs, &extents, &mut Ok).map(|heads| (extents, heads))
+        };
+        // A doubtful cut after a comma is made only if it parts a question from something worth keeping.
+        let needed =
+            |word: usize| if &text[sentence.clone()][words[word - 1].clone()] == "," { DOUBTFUL_CUT } else { 0.0 };
+        let tried: Vec<usize> = all.clone().filter(|&word| word == 0 || (cut && opens[word] > needed(word))).collect();
+        let (mut extents, mut heads) = label(&tried)?;
+        let likeliest: Vec<Act> =
+            heads.acts.to_vec2::<f32>()?.iter().map(|logits| Act::VARIANTS[argmax(logits)]).collect();
+        let parts = |a: Act, b: Act| (a.is_question() && b.is_remembered()) || (a.is_remembered() && b.is_question());
+        let stands =
+            |index: &usize| *index == 0 || opens[tried[*index]] > 0.0 || parts(likeliest[index - 1], likeliest[*index]);
+        let starts: Vec<usize> = (0..tried.len()).filter(stands).map(|index| tried[index]).collect();
+        if starts != tried {
+            (extents, heads) = label(&starts)?;
+        }
         let [acts, central, areas, subjects] =
             [heads.acts, heads.central, heads.areas, heads.subject].map(|head| head.to_vec2::<f32>());
         let (acts, central, areas, subjects) = (acts?, central?, areas?, subjects?);

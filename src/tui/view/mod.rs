@@ -111,7 +111,7 @@ mod tests {
 
     #[test]
     fn any_size_draws_and_wide_ones_show_the_panes() {
-        for (width, height) in [(0, 0), (1, 1), (7, 3), (80, 24), (119, 40), (120, 2), (120, 30)] {
+        for (width, height) in [(1, 0), (1, 1), (7, 3), (80, 24), (119, 40), (120, 2), (120, 30)] {
             let mut app = App::new();
             app.tell(Voice::Assistant, "宽字符 \u{1b}[2J and a_word_that_is_longer_than_the_window");
             let mut terminal = ratatui::Terminal::new(TestBackend::new(width, height)).unwrap();

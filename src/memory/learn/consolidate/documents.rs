@@ -30,7 +30,10 @@ impl Consolidator<'_> {
         let Form::Item { part, .. } = proposal.note.memory.form.clone() else { return };
         let form = self.document.map_or(Form::Statement, |document| Form::Item { document, part: part.clone() });
         let item = Note::new(Memory { form, ..proposal.note.memory.clone() }, proposal.note.sense.clone());
-        match proposal.intent {
+        let is_figure = part.is_some()
+            && item.terms.len() <= 5
+            && amounts::find(&item.memory.text).iter().any(|amount| amount.quantity.unit.is_money());
+        match if is_figure && proposal.intent == Intent::Add { Intent::Set } else { proposal.intent } {
             Intent::Cut => self.cut(proposal, &item.memory.text),
             Intent::Set => {
                 let part = part.as_deref().map(Terms::of).unwrap_or_default();

@@ -16,10 +16,18 @@ impl Consolidator<'_> {
         let new = &proposal.note;
         let did_something =
             proposal.acts.any(&[Act::Done, Act::Happened, Act::Progress, Act::Finish, Act::Change]) > 0.5;
-        if let Some(task) = self.matching_task(proposal, 0.8).filter(|_| did_something) {
+        if let Some(task) = self.matching_task(proposal, 0.65).filter(|_| did_something) {
             self.retire(task, Outcome::Done, proposal, None);
         }
         if let Some(same) = self.best(proposal, 0.5, |old| repeats(old, proposal)) {
+            // Going back to something that was never known to have ended still ends what came between.
+            for between in self
+                .replaced_by(proposal, 0.5)
+                .into_iter()
+                .filter(|&id| id != same && proposal.acts.of(Act::Change) > 0.5)
+            {
+                self.retire(between, Outcome::Replaced, proposal, Some(same));
+            }
             return self.confirm(same, proposal);
         }
         let lasting = new.memory.expires.is_none() && proposal.intent != Intent::FinishProject;
@@ -36,7 +44,9 @@ impl Consolidator<'_> {
     }
 
     pub(super) fn end(&mut self, proposal: &Proposal) {
-        if !self.end_matching(proposal, Outcome::Ended) {
+        if let Some(task) = self.matching_task(proposal, 0.55) {
+            self.retire(task, Outcome::Done, proposal, None);
+        } else if !self.end_matching(proposal, Outcome::Ended) {
             self.add_as_past(proposal, Outcome::Ended);
         }
     }
@@ -51,7 +61,16 @@ impl Consolidator<'_> {
     /// The likeliest memory, any other that is as clear, and those about the same outdated value.
     fn replaced_by(&self, proposal: &Proposal, floor: f32) -> Vec<Id> {
         let score = |old: &Note| replaces(old, proposal);
-        let Some(first) = self.best(proposal, floor, score).and_then(|id| self.bank.get(id)) else { return Vec::new() };
+        let is_news = |old: &Note| {
+            !(proposal.acts.of(Act::Change) > 0.5
+                && proposal.note.key.is_within(&old.terms)
+                && old.key.shared(&proposal.note.key) > 0)
+        };
+        let Some(first) =
+            self.best(proposal, floor, |old| f32::from(is_news(old)) * score(old)).and_then(|id| self.bank.get(id))
+        else {
+            return Vec::new();
+        };
         let outdated = first.key.without(&proposal.note.terms);
         let also = |old: &&Note| {
             old.memory.id == first.memory.id
@@ -95,8 +114,13 @@ fn replaces(old: &Note, proposal: &Proposal) -> f32 {
     let named_as_old = proposal.old.iter().any(|value| Terms::of(value).is_within(&old.terms));
     let changeable = match old.memory.form {
         Form::Statement => old.memory.kind == new.memory.kind || old.memory.kind == Kind::Fact,
+        // Losing an allergy by mistake is the worst thing that memory can do, so it must be named, or plainly revised.
         Form::Constraint => {
-            new.memory.form == Form::Constraint || proposal.acts.any(&[Act::Change, Act::Ended, Act::Former]) > 0.5
+            let revises = proposal.acts.any(&[Act::Change, Act::Ended, Act::Former]) > 0.5
+                || heads::marks_change(&new.memory.text);
+            revises
+                && (old.key_or_terms().without(&old.who).shared(&new.terms) > 0
+                    || old.sense.subject.cosine(&new.sense.subject) > 0.9)
         }
         Form::Instruction => new.memory.form == Form::Instruction || proposal.intent == Intent::Cancel,
         Form::Event { .. } => {
@@ -114,7 +138,16 @@ fn replaces(old: &Note, proposal: &Proposal) -> f32 {
     let unrelated = old.terms.shared(&new.terms) == 0
         && old.sense.subject.cosine(&new.sense.subject) < 0.55
         && old.sense.text.cosine(&new.sense.text) < 0.35;
-    if !changeable || of_another || (unrelated && proposal.target.is_none()) || old.shares_message_with(new) {
+    let signals_change = heads::marks_change(&new.memory.text)
+        || proposal.intent != Intent::Add
+        || proposal.acts.of(Act::Change) > 0.25
+        || old.sense.subject.cosine(&new.sense.subject) > 0.8
+        || takes_its_place(old, new);
+    if !changeable
+        || of_another
+        || ((unrelated || !signals_change) && proposal.target.is_none())
+        || old.shares_message_with(new)
+    {
         return 0.0;
     }
     let learnt = heads::shipped().relation(old, new, &proposal.acts, Relation::Replaces);

@@ -17,7 +17,8 @@ use crate::models::reader::{Act, Mark, Reader};
 use crate::text::words::Terms;
 use crate::text::{pattern, sentences};
 
-/// Below this a clause is not even offered in the review. An amount in passing is put at exactly this.
+/// Below this a clause is not even offered in the review. What may be an entry or a finished task, if the
+/// bank has something to match it, is put at exactly this.
 pub const WORTH_OFFERING: f32 = 0.2;
 
 /// Proposals from the turns numbered `from` on; earlier turns are only context.
@@ -116,6 +117,16 @@ fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
             site.propose(Act::Log)?.into_iter().take(1).map(|entry| Proposal { confidence: WORTH_OFFERING, ..entry }),
         );
     }
+    let looks_back = pattern!(r"(?i)\b(?:\w{3,}ed|done|finally|sent|paid|bought|got|took|rang|went|gone|back)\b")
+        .is_match(site.text());
+    let is_plain = |proposal: &Proposal| {
+        proposal.intent == Intent::Add && !matches!(proposal.note.memory.form, Form::Task { .. } | Form::Event { .. })
+    };
+    let not_yet = pattern!(r"(?i)\b(?:not|never|need|must|should|still|yet|if)\b|n['’]?t\b|\?").is_match(site.text());
+    if looks_back && !not_yet && !wonders && proposals.iter().all(is_plain) && (acts.of(Act::Done) > 0.002) {
+        let memory = site.draft(Form::Happening, site.wording(), usize::MAX - 1);
+        proposals.push(site.finish(Intent::Complete, memory, WORTH_OFFERING)?);
+    }
     Ok(proposals)
 }
 
@@ -133,9 +144,17 @@ impl Site<'_> {
             Act::Log | Act::Fix => !crate::text::amounts::find(self.text()).is_empty(),
             // Forgetting destroys, so it must be asked for in so many words.
             Act::Forget => asks_to_forget(self.text()),
-            Act::Doc => false,
+            Act::Doc => pattern!(r"(?i)\bneed to (?:write|draft|finish)\b").is_match(self.text()),
             _ => act.is_remembered(),
         }
+    }
+
+    /// A full, careful sentence in which nobody appears is usually about the world, and not about its writer.
+    fn is_impersonal(&self) -> bool {
+        let sentence = self.turn.text(&self.clause.sentence);
+        let someone = pattern!(r"(?i)\b(?:i|me|my|mine|we|us|our|he|she|his|her)\b").is_match(sentence)
+            || self.clause.marked(Mark::Who).next().is_some();
+        !someone && sentence.starts_with(char::is_uppercase) && sentence.split_whitespace().count() >= 9
     }
 
     pub fn likeliest_act(&self) -> Act {
@@ -144,6 +163,15 @@ impl Site<'_> {
         let unnamed = self.clause.marked(Mark::Thing).next().is_none();
         // A few turns of phrase settle what the reader may weigh wrongly.
         match acts.likeliest(|act| self.allows(act)) {
+            Act::Doc => Act::Todo,
+            Act::Finish
+                if !says(pattern!(
+                    r"(?i)\b(?:done|finish\w*|over|complet\w+|(?:gave|given|giving) up|shelv\w+|cancel\w*|off|abandon\w*|submitted|launched|through|wrapped|end\w*|closed)\b"
+                )) && acts.of(Act::Finish) < 0.8 =>
+            {
+                Act::Progress
+            }
+            Act::Forget if says(pattern!(r"(?i)\b(?:list|to-?do|tasks|calendar|diary|log)\b")) => Act::Cancel,
             Act::Cut | Act::Cancel if says(pattern!(r"(?i)^\W*(?:\w+\W+){0,3}forget\b")) => Act::Forget,
             Act::Cut => Act::Cancel,
             Act::Like | Act::Dislike
@@ -190,6 +218,11 @@ impl Site<'_> {
         } else if act == Act::Put || self.clause.acts.of(act) < 0.3 {
             // Spread over many acts, the reader is guessing.
             confidence *= 0.75;
+        }
+        if self.is_impersonal()
+            && matches!(act, Act::Fact | Act::Progress | Act::Insight | Act::Like | Act::Dislike | Act::Need | Act::Put)
+        {
+            confidence *= 0.6;
         }
         drafts.into_iter().map(|(intent, memory)| self.finish(intent, memory, confidence)).collect()
     }

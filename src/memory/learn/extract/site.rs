@@ -148,7 +148,7 @@ impl Site<'_> {
     /// The way that dates in this clause most likely point.
     pub fn lean(&self) -> Lean {
         let planned = self.clause.acts.any(&[Act::Event, Act::Move, Act::Todo, Act::Goal]) > 0.4
-            || pattern!(r"(?i)\b(?:will|going to|gonna|booked|planning|due|until|till)\b").is_match(self.text());
+            || pattern!(r"(?i)\b(?:will|going to|gonna|booked|planning|due|until|till|for (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*)\b").is_match(self.text());
         let over = pattern!(r"(?i)\b(?:\w{3,}ed|was|were|had|went|got|found|since|as of|ago)\b")
             .is_match(&self.text().replace("married", ""));
         if planned || !over { Lean::Future } else { Lean::Past }

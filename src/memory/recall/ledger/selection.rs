@@ -233,7 +233,10 @@ fn members<'a>(
         }
         None => {
             let is_rare = ledger.iter().filter(|other| other.memory.category() == note.memory.category()).count() < 3;
+            let names_itself =
+                Terms::of(note.memory.category()).is_within(&note.key) || MEALS.contains(&note.memory.category());
             is_rare
+                && !names_itself
                 && is_money(note)
                 && direct.iter().any(|known| is_money(known) && known.sense.subject.cosine(&note.sense.subject) >= 0.72)
         }
