@@ -34,6 +34,12 @@ impl Note {
         if self.key.is_empty() { &self.terms } else { &self.key }
     }
 
+    /// Whomever either is about, the other mentions: "my GP" may be marked as a person in only one of them.
+    pub fn is_of_same_person(&self, other: &Self) -> bool {
+        let mentions = |a: &Self, b: &Self| a.who.is_empty() || a.who.shared(&b.terms) > 0;
+        mentions(self, other) && mentions(other, self)
+    }
+
     pub fn shares_message_with(&self, other: &Self) -> bool {
         self.memory.sources.iter().any(|own| other.memory.sources.iter().any(|theirs| own.message == theirs.message))
     }

@@ -63,7 +63,14 @@ pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment>
     let sure = || study.proposals.iter().filter(|proposal| proposal.confidence >= 0.65);
     let reports_progress = sure().any(|proposal| proposal.acts.any(&[Act::Progress, Act::Project, Act::Finish]) > 0.3);
     let is_engaged = reports_progress || (study.practical && sure().next().is_some());
+    // A rambling chat that reports no progress belongs to a project only if it names it.
+    let may_join = |project: &&Project| {
+        vagueness(&study.terms) < 0.1
+            || sure().any(|proposal| proposal.acts.of(Act::Progress) > 0.6)
+            || Terms::of(&project.label).share_in(&study.terms) > 0.6
+    };
     let scored = ongoing(bank, study.at, quiet_days)
+        .filter(may_join)
         .map(|project| (affinity(bank, project, &study.topic, &study.terms), project));
     let known = scored
         .max_by(|a, b| a.0.total_cmp(&b.0))
@@ -86,7 +93,9 @@ pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment>
         .map(|note| note.session.started.date())
         .collect();
     let announced = sure().find(|proposal| {
-        proposal.intent == Intent::StartProject && proposal.acts.of(Act::Project) > 0.35 + vagueness(&study.terms)
+        proposal.intent == Intent::StartProject
+            && (proposal.note.memory.value.is_some() || vagueness(&study.terms) == 0.0)
+            && proposal.acts.of(Act::Project) > 0.35 + vagueness(&study.terms)
     });
     let recurs = (is_engaged && !earlier.is_empty()) || (study.practical && practical_days.len() >= DAYS_TO_EMERGE);
     // All rambling chats resemble each other, so there a recurring topic is not enough.

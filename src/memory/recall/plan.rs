@@ -71,7 +71,14 @@ impl Plan {
                 Act::Portrait,
             ])
             .min(1.0);
-        let names_someone = view.known().any(|note| note.memory.about.is_some() && note.who.is_within(&query.terms));
+        let has_name = |note: &Note| {
+            let mut names =
+                note.memory.text.split_whitespace().skip(1).filter(|word| word.starts_with(char::is_uppercase));
+            query.terms.len() <= 2
+                && note.terms.shared(&query.terms) > 0
+                && names.any(|name| Terms::of(name).is_within(&query.terms))
+        };
+        let names_someone = view.known().any(|note| note.who.is_within(&query.terms) || has_name(note));
         // With no reader, or in a language that it does not know, words are all there is to go by.
         let unread = f32::from(query.sense.is_blank() || crate::text::words::is_foreign(&query.text));
         let helps = (0.7 * acts.of(Act::Suggest))

@@ -68,7 +68,14 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
                 && query.key.without(&note.terms).is_empty()
                 && query.who.without(&note.terms).is_empty()
         };
-        ranked.sufficient = !wants_past && ranked.notes.first().is_some_and(settles);
+        let is_newest = |note: &Note| {
+            !view.current().any(|other| {
+                other.memory.subject == note.memory.subject
+                    && other.memory.learnt > note.memory.learnt
+                    && tier_of(other) > ranked.tier
+            })
+        };
+        ranked.sufficient = !wants_past && ranked.notes.first().is_some_and(|best| settles(best) && is_newest(best.1));
     }
     ranked
 }
@@ -159,8 +166,10 @@ fn outdates(newer: &Note, older: &Note, view: View) -> bool {
         note.memory.holds(view.now)
             && matches!(note.memory.form, Form::Statement | Form::Happening | Form::Event { .. })
     });
-    let candidates =
-        both_hold && newer.memory.learnt > older.memory.learnt && !older.memory.is_guarded() && older.who == newer.who;
+    let candidates = both_hold
+        && newer.memory.learnt > older.memory.learnt
+        && !older.memory.is_guarded()
+        && older.is_of_same_person(newer);
     candidates
         && heads::marks_change(&newer.memory.text)
         && heads::shipped().relation(older, newer, &Acts::only(Act::Change), Relation::Replaces)

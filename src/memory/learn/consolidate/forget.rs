@@ -30,7 +30,7 @@ impl Consolidator<'_> {
         let topic = request.key.without(&Terms::of(REQUEST_WORDS));
         let follows_request =
             self.bank.notes().any(|note| note.memory.forgotten.is_some() && note.shares_message_with(request));
-        if topic.is_empty() && follows_request {
+        if follows_request && (topic.is_empty() || request.memory.sources.iter().any(|source| source.span.start == 0)) {
             return Ok(());
         }
         let mut targets = if topic.is_empty() { self.last_said(proposal) } else { self.about(proposal, &topic) };
@@ -78,6 +78,9 @@ impl Consolidator<'_> {
     fn about(&self, proposal: &Proposal, topic: &Terms) -> BTreeSet<Id> {
         let query = Query::about(&proposal.note, topic);
         let score = |note: &Note| heads::shipped().relevance(&query, note).max(f32::from(topic.is_within(&note.terms)));
+        let score = |note: &Note| {
+            Some(score(note)).filter(|&score| score >= 0.7 || topic.shared(&note.terms) > 0).unwrap_or(0.0)
+        };
         let top = self.candidates(proposal).map(score).fold(0.0, f32::max);
         let direct: Vec<&Note> = self.candidates(proposal).filter(|note| score(note) >= top.clamp(0.35, 0.8)).collect();
         let said_with_it = |note: &Note| {

@@ -113,10 +113,12 @@ impl<'a> Consolidator<'a> {
         self.add(note);
     }
 
-    /// Keeps a statement that something is over, when nothing known matches it.
+    /// Keeps a statement that something is over, unless it turns out to tick off a task.
     fn add_as_past(&mut self, proposal: &Proposal, how: Outcome) {
         let mut note = proposal.note.clone();
-        if !note.terms.is_empty() {
+        if let Some(task) = self.matching_task(proposal, 0.55) {
+            self.retire(task, Outcome::Done, proposal, None);
+        } else if !note.terms.is_empty() {
             note.memory.retired = Some(Retirement { at: note.memory.learnt, how, successor: None, source: None });
             self.add(note);
         }

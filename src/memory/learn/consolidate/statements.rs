@@ -33,7 +33,12 @@ impl Consolidator<'_> {
         let lasting = new.memory.expires.is_none() && proposal.intent != Intent::FinishProject;
         let floor = if new.memory.form == Form::Happening || new.key.is_empty() { 0.7 } else { 0.45 };
         let mut memory = new.memory.clone();
-        for old in self.replaced_by(proposal, floor).into_iter().filter(|_| lasting) {
+        for old in self
+            .returning_from(proposal)
+            .map_or_else(|| self.replaced_by(proposal, floor), |interim| vec![interim])
+            .into_iter()
+            .filter(|_| lasting)
+        {
             memory.text =
                 self.bank.get(old).and_then(|old| without_old_value(&memory.text, &old.key)).unwrap_or(memory.text);
             self.retire(old, Outcome::Replaced, proposal, Some(new.memory.id));
@@ -44,9 +49,7 @@ impl Consolidator<'_> {
     }
 
     pub(super) fn end(&mut self, proposal: &Proposal) {
-        if let Some(task) = self.matching_task(proposal, 0.55) {
-            self.retire(task, Outcome::Done, proposal, None);
-        } else if !self.end_matching(proposal, Outcome::Ended) {
+        if !self.end_matching(proposal, Outcome::Ended) {
             self.add_as_past(proposal, Outcome::Ended);
         }
     }
@@ -56,6 +59,22 @@ impl Consolidator<'_> {
         let ended = self.replaced_by(proposal, if how == Outcome::Cancelled { 0.6 } else { 0.45 });
         ended.iter().for_each(|&old| self.retire(old, how, proposal, None));
         !ended.is_empty()
+    }
+
+    /// For a change back to a value that was once replaced: whatever has stood in its place since.
+    fn returning_from(&self, proposal: &Proposal) -> Option<Id> {
+        let new = &proposal.note;
+        let was_that = |old: &&Note| {
+            old.memory.retired.is_some()
+                && old.memory.form == Form::Statement
+                && new.key.is_within(&old.key)
+                && old.is_of_same_person(new)
+        };
+        let interims = self.bank.notes().filter(was_that).map(|old| self.bank.latest_version(old, |_| false));
+        let stands = |interim: &&Note| {
+            interim.memory.is_live() && interim.memory.learnt < new.memory.learnt && !new.key.is_within(&interim.terms)
+        };
+        interims.filter(|_| proposal.acts.of(Act::Change) > 0.4).find(stands).map(|interim| interim.memory.id)
     }
 
     /// The likeliest memory, any other that is as clear, and those about the same outdated value.
@@ -157,8 +176,8 @@ fn replaces(old: &Note, proposal: &Proposal) -> f32 {
         learnt.powf(0.3)
     } else if takes_its_place(old, new)
         || (proposal.acts.of(Act::Change) > 0.5
-            && old.who == new.who
-            && old.sense.subject.cosine(&new.sense.subject) > 0.8)
+            && old.is_of_same_person(new)
+            && old.sense.subject.cosine(&new.sense.subject) > 0.75)
     {
         learnt.max(0.6)
     } else {

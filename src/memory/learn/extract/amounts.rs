@@ -18,7 +18,10 @@ pub fn drafts(site: &Site, act: Act) -> Result<Vec<(Intent, Memory)>> {
     }
     if found.iter().any(|amount| amount.quantity.unit.is_money()) {
         multiply_out(site.text(), &mut found);
-        found.retain(|amount| amount.quantity.unit.is_money());
+        // What was bought is not logged beside its price, but a distance is a thing of its own.
+        found.retain(|amount| {
+            amount.quantity.unit.is_money() || (act == Act::Log && amount.quantity.unit.dimension() == Some("length"))
+        });
     } else if found.iter().any(|amount| amount.quantity.unit != Unit::Bare || amount.bare_k) {
         // Beside a real unit, a bare number is a price if it has cents, and otherwise noise.
         found.retain(|amount| amount.quantity.unit != Unit::Bare || amount.bare_k || amount.quantity.value.scale() > 0);
