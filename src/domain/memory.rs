@@ -282,7 +282,8 @@ impl Memory {
     /// Writes an entry's text from its amount, category and date.
     pub fn describe_entry(&mut self) {
         if let Form::Entry { amount } = &self.form {
-            let said = self.value.as_ref().filter(|word| !self.category().starts_with(word.to_lowercase().as_str()));
+            let said =
+                self.value.as_ref().filter(|word| !self.category().to_lowercase().starts_with(&word.to_lowercase()));
             let said = said.map_or(String::new(), |word| format!(" ({word})"));
             self.text = format!("{}{said}: {amount} on {}", self.category(), self.held);
         }

@@ -56,7 +56,7 @@ pub fn affinity(bank: &Bank, project: &Project, topic: &Vector, terms: &Terms) -
 
 /// The mean of many sentences is close to every other such mean, so a rambling session must be closer to count.
 fn vagueness(terms: &Terms) -> f32 {
-    0.3 * (terms.len() as f32 / 18.0).ln().max(0.0)
+    0.3 * (terms.len() as f32 / 20.0).ln().max(0.0)
 }
 
 pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment> {

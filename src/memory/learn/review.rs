@@ -12,7 +12,7 @@ use crate::memory::note::Note;
 use crate::models::reader::{Act, Mark, Reader};
 use crate::settings::Settings;
 use crate::text::pattern;
-use crate::text::words::Terms;
+use crate::text::words::{self, Terms};
 
 /// A proposal this sure is ticked in a session that is kept.
 const SURE: f32 = 0.5;
@@ -74,7 +74,11 @@ impl Study {
             episodes: transcript.episodes.len(),
             interest: if stated { None } else { extract::interest(reader, transcript, week_start)? },
             topic: transcript.topic(),
-            terms: Terms::of(&said.join(" ")),
+            terms: transcript
+                .turns
+                .iter()
+                .flat_map(|turn| turn.clauses.iter().flat_map(|clause| words::terms(turn.text(&clause.range))))
+                .collect(),
             subject: things
                 .into_iter()
                 .find(|thing| !Terms::of(thing).is_empty())

@@ -6,6 +6,7 @@ use super::{Query, View};
 use crate::domain::{Area, Form};
 use crate::memory::note::Note;
 use crate::models::reader::Act;
+use crate::text::dates::Lean;
 use crate::text::pattern;
 use crate::text::words::Terms;
 
@@ -95,6 +96,14 @@ impl Plan {
         });
         let asks_figure = says(pattern!(
             r"(?i)\b(?:how (?:much|many|far|often)|total|average|altogether|budget|goal|target|add up|sum|tally|all told|c[oa]me to|cost|spen[dt]|limit|cap|left)\b"
+        ));
+        let asks_figure = asks_figure.max(f32::from(
+            of_own_life >= 0.5
+                && !query.asks_when()
+                && !view.calendar(Lean::Past).find(&query.text).is_empty()
+                && view
+                    .current()
+                    .any(|note| matches!(note.memory.form, Form::Entry { .. }) && note.key.is_within(&query.terms)),
         ));
         let is_logged = |note: &Note| {
             matches!(note.memory.form, Form::Entry { .. })

@@ -176,9 +176,10 @@ impl Consolidator<'_> {
 pub fn is_tallied_with(known: &Note, new: &Note) -> bool {
     let said = Terms::of(new.memory.sources.first().map_or("", |source| &source.quote));
     let is_definite = amount(&new.memory).is_some_and(|amount| amount.unit != Unit::Bare || amount.value.scale() > 0);
-    is_definite
+    let same_word = !new.key.is_empty() && new.key == known.key;
+    (is_definite || same_word)
         && same_dimension(&known.memory, &new.memory)
-        && (known.key.is_within(&said) || Terms::of(known.memory.category()).is_within(&said))
+        && (known.key.share_in(&said) >= 0.5 || Terms::of(known.memory.category()).is_within(&said))
 }
 
 fn amount(memory: &Memory) -> Option<&Quantity> {

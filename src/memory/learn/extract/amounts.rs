@@ -105,7 +105,15 @@ fn categorised(site: &Site, amount: &Amount, ordinal: usize, form: impl FnOnce(Q
     let word = nearest
         .map(|range| super::site::phrase(site.turn.text(&range)))
         .filter(|word| word.contains(char::is_alphabetic) && amounts::find(word).is_empty());
-    let word = word.filter(|word| !crate::text::words::Terms::of(word).is_empty());
+    let announced = || {
+        site.antecedents
+            .thing
+            .clone()
+            .filter(|_| pattern!(r"(?i)\b(?:track|tally|count|log|note)\b").is_match(&site.turn.message.text))
+    };
+    let word = word
+        .filter(|word| !crate::text::words::Terms::of(word).is_empty() && amounts::unit_named(word).is_none())
+        .or_else(announced);
     // "Starting a sleep log. 5 hours today" names its category in the sentence before.
     let earlier = site.antecedents.sense.as_ref().filter(|_| {
         word.is_none() && !amount.quantity.unit.is_money() && !matches!(amount.quantity.unit, Unit::Count(_))

@@ -13,7 +13,7 @@ use crate::text::dates::Period;
 
 /// Readings of a level, which it would be nonsense to add up.
 pub fn is_level(selection: &Selection) -> bool {
-    matches!(selection.label.as_str(), "Weight" | "Blood pressure" | "Blood sugar")
+    selection.entries.iter().all(|entry| matches!(entry.category.as_str(), "weight" | "blood pressure" | "blood sugar"))
 }
 
 pub fn sum(entries: &[&Entry]) -> Decimal {

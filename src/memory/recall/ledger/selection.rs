@@ -221,8 +221,12 @@ fn members<'a>(
             worded.is_empty() || usual.as_ref().is_none_or(|usual| usual == name) || Terms::of(name).is_within(terms)
         })
         .or(usual);
-    let direct =
-        those(&|note| by_word(note) || is_filed(note, &name) || (is_entry(note) && terms.is_within(&note.terms)));
+    let direct = those(&|note| {
+        by_word(note)
+            || (request.income && is_money(note) && !is_spending(note))
+            || is_filed(note, &name)
+            || (is_entry(note) && terms.is_within(&note.terms))
+    });
     let dimension = |note: &Note| amount(note).and_then(|amount| amount.unit.dimension());
     let asked = request.unit.as_ref().and_then(Unit::dimension);
     // An entry that names no category ("4 miles today") goes with those in its dimension, and one that is filed under a rare name goes with those that it resembles.
@@ -238,12 +242,18 @@ fn members<'a>(
             is_rare
                 && !names_itself
                 && is_money(note)
-                && direct.iter().any(|known| is_money(known) && known.sense.subject.cosine(&note.sense.subject) >= 0.72)
+                && direct.iter().any(|known| {
+                    is_money(known)
+                        && (known.sense.subject.cosine(&note.sense.subject) >= 0.72
+                            || (!is_entry(known) && known.sense.areas.cosine(&note.sense.areas) >= 0.85))
+                })
         }
     };
     let found = those(&|note| direct.iter().any(|known| known.memory.id == note.memory.id) || goes_with(note));
     if found.iter().any(|note| is_entry(note)) {
-        return (name.or_else(|| found.first().map(|note| note.memory.category().to_owned())), found);
+        // The user's own word reads better than a usual name that they never used.
+        let own = worded.iter().find(|note| note.key.is_within(terms)).and_then(|note| note.memory.value.clone());
+        return (own.or(name).or_else(|| found.first().map(|note| note.memory.category().to_owned())), found);
     }
     // A budget for a whole area has its entries under other names.
     let measured = those(&|note| asked.is_some() && dimension(note) == asked);
