@@ -420,6 +420,7 @@ fn is_look_alike(text: &str, range: &Range<usize>) -> bool {
         || ordinal_noun
         || inside_number
         || matches!(word_before, "every" | "each")
+        || pattern!(r"^ (?:morning|afternoon|evening|night)s\b").is_match(after)
 }
 
 fn number<T: std::str::FromStr>(found: &Captures, name: &str) -> Option<T> {

@@ -40,10 +40,16 @@ impl Consolidator<'_> {
                 let money = |note: &Note| {
                     amounts::find(&note.memory.text).first().map(|amount| amount.quantity.unit.is_money())
                 };
+                let figures =
+                    |text: &str| amounts::find(text).into_iter().map(|amount| amount.quantity).collect::<Vec<_>>();
+                // "From 300 to 400" finds the item that says 300, whatever it calls it.
+                let named = figures(item.memory.sources.first().map_or("", |source| &source.quote));
                 let gives_the_value = |old: &Note| {
                     let same_part = matches!(&old.memory.form, Form::Item { part: Some(own), .. } if Terms::of(own).shared(&part) > 0);
                     f32::from(self.is_item(old) && money(old).is_some() && money(old) == money(&item))
-                        * (f32::from(same_part) + f32::from(part.shared(&old.terms) > 0))
+                        * (f32::from(same_part)
+                            + f32::from(part.shared(&old.terms) > 0)
+                            + 2.0 * f32::from(figures(&old.memory.text).iter().any(|figure| named.contains(figure))))
                 };
                 match self.best(proposal, 1.0, gives_the_value) {
                     Some(old) => self.replace(old, Outcome::Replaced, proposal, item),

@@ -78,6 +78,7 @@ impl Dictation {
             {
                 return Ok(Some(Vec::new()));
             }
+            _ if is_sign_off(rest.text()) => return Ok(Some(Vec::new())),
             Stage::Untitled => proposals = self.open(site, rest.title().or_else(|| Some(shorten(rest.text(), 120))))?,
             Stage::Open => {}
         }
@@ -103,6 +104,10 @@ impl Dictation {
 
 fn is_document(text: &str) -> bool {
     pattern!(r"(?i)\b(?:notes|minutes|agenda|proposal|e-?mail|letter|post|draft|document|doc|report|essay|speech|toast|cv|resume|list|plan|outline|brief|itinerary|memo)\b").is_match(text)
+}
+
+fn is_sign_off(sentence: &str) -> bool {
+    pattern!(r"(?i)^(?:\w+, )?(?:that(?:['’]s| is| will be) (?:all|it|everything)|that covers|thanks|thank you|i appreciate)\b").is_match(sentence)
 }
 
 fn announces(sentence: &str, clause: &Clause) -> bool {

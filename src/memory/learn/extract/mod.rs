@@ -180,6 +180,13 @@ impl Site<'_> {
                 Act::Former
             }
             Act::Like | Act::Dislike if says(pattern!(r"(?i)\b(?:any ?more|no longer)\b")) => Act::Former,
+            // The user's own words cannot get the stance wrong, as "Likes …" can.
+            Act::Like
+                if acts.of(Act::Like) < 0.5 * acts.mass(Act::is_remembered)
+                    || says(pattern!(r"(?i)\b(?:never again|no more)\b")) =>
+            {
+                Act::Progress
+            }
             Act::Todo if says(pattern!(r"(?i)\b(?:no longer|don['’]?t need)\b")) => Act::Cancel,
             Act::Todo
                 if acts.of(Act::Todo) < 0.6
@@ -213,9 +220,13 @@ impl Site<'_> {
                 act,
                 Act::Log | Act::Fix | Act::Goal | Act::Instruct | Act::Insight | Act::Forget | Act::Former
             );
-        if says_little && (Terms::of(self.text()).len() < 3 || matches!(act, Act::Like | Act::Dislike | Act::Todo)) {
+        let only_starts_a_tally =
+            act == Act::Instruct && pattern!(r"(?i)\b(?:count|track|tally|log)\b").is_match(self.text());
+        if only_starts_a_tally
+            || says_little && (Terms::of(self.text()).len() < 3 || matches!(act, Act::Like | Act::Dislike | Act::Todo))
+        {
             confidence *= 0.45;
-        } else if act == Act::Put || self.clause.acts.of(act) < 0.3 {
+        } else if act == Act::Put || (self.clause.acts.of(act) < 0.3 && act != Act::Event && act != Act::Progress) {
             // Spread over many acts, the reader is guessing.
             confidence *= 0.75;
         }

@@ -100,7 +100,9 @@ fn tastes(site: &Site, stance: Stance) -> Vec<(Intent, Memory)> {
 fn tasks(site: &Site) -> Vec<(Intent, Memory)> {
     let form = Form::Task { due: site.when(Lean::Future).map(|period| period.last) };
     let mut titles = site.things();
-    if titles.len() <= 1 && !site.marked(Mark::Thing).any(words::is_anaphor) {
+    if (titles.len() <= 1 || titles.iter().any(|title| !title.contains(' ')))
+        && !site.marked(Mark::Thing).any(words::is_anaphor)
+    {
         // One task runs from its verb to the end of its phrase, wherever the marks stop.
         let text = site.calendar(Lean::Future).strip(site.text());
         let after_lead = || {
