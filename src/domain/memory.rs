@@ -92,6 +92,8 @@ pub enum Form {
         per: Option<Per>,
         ceiling: bool,
     },
+    /// A category that the user has asked to have their amounts counted under.
+    Tally,
     Document,
     Item {
         document: Id,
@@ -274,6 +276,13 @@ impl Memory {
         self.value.as_deref().unwrap_or(&self.text)
     }
 
+    pub fn amount(&self) -> Option<&Quantity> {
+        match &self.form {
+            Form::Entry { amount } | Form::Goal { amount, .. } => Some(amount),
+            _ => None,
+        }
+    }
+
     /// What an entry or goal is filed under.
     pub fn category(&self) -> &str {
         self.subject.as_deref().or(self.value.as_deref()).unwrap_or("other")
@@ -296,6 +305,7 @@ impl Memory {
             (Form::Event { .. }, _) => "event",
             (Form::Entry { .. }, _) => "entry",
             (Form::Goal { .. }, _) => "goal",
+            (Form::Tally, _) => "tally",
             (Form::Document, _) => "doc",
             (Form::Item { .. }, _) => "item",
             (_, Kind::Fact) => "fact",

@@ -202,6 +202,7 @@ impl Memories {
                 confidence: 1.0,
                 old: Vec::new(),
                 target: None,
+                around: Default::default(),
             }
         });
         let Note { memory, sense, .. } = proposal.note;

@@ -58,6 +58,29 @@ impl Heads {
     }
 }
 
+/// Subjects of which a person usually has one at a time, so that news of one is the end of the last.
+pub fn is_single(subject: &str) -> bool {
+    const SINGLE: [&str; 16] = [
+        "home town",
+        "employer",
+        "job",
+        "boss",
+        "salary",
+        "rent",
+        "school",
+        "childcare",
+        "car",
+        "phone",
+        "phone network",
+        "bank",
+        "gym",
+        "commute",
+        "energy supplier",
+        "internet provider",
+    ];
+    SINGLE.contains(&subject)
+}
+
 pub fn marks_change(text: &str) -> bool {
     pattern!(r"(?i)\b(?:now|new|instead|switch\w*|mov(?:ed?|ing)|swap\w*|chang\w*|replac\w*|back (?:on|to|with)|any ?more|no longer|after all|as of|these days)\b").is_match(text)
 }

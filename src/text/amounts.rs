@@ -16,6 +16,13 @@ const CURRENCIES: &[(&str, &str)] = &[
     ("₦", "₦ ngn naira"),
     ("₩", "₩ krw"),
     ("₱", "₱ php"),
+    ("₺", "₺"),
+    ("₪", "₪ shekel shekels"),
+    ("₽", "₽ rouble roubles"),
+    ("₴", "₴ uah"),
+    ("₫", "₫ vnd"),
+    ("MYR", "myr rm ringgit"),
+    ("IDR", "idr rp rupiah"),
     ("AUD", "aud a$ au$"),
     ("BRL", "brl r$ reais"),
     ("CAD", "cad c$ ca$"),
@@ -31,7 +38,7 @@ const CURRENCIES: &[(&str, &str)] = &[
     ("PLN", "pln zl zł zloty"),
     ("SEK", "sek"),
     ("SGD", "sgd s$"),
-    ("THB", "thb baht"),
+    ("THB", "thb baht ฿"),
     ("ZAR", "zar rand"),
     ("AED", "aed dirham dirhams"),
     ("kr", "kr kroner kronor"),
@@ -90,6 +97,24 @@ pub fn find(text: &str) -> Vec<Amount> {
     amounts
 }
 
+/// Whether the writer says outright, in the past tense, that they spent or did an amount.
+pub fn is_reported(text: &str) -> bool {
+    let report = pattern!(concat!(
+        r"(?i)\b(?:i|we)(?:['’]ve| have)? (?:(?:just|also|already|even|\w+ly) )*",
+        r"(?:spent|paid|walked|ran|swam|cycled|rode|rowed|hiked|slept|read|wrote|drank|earned|logged|clocked|ended up (?:spending|paying))",
+        r" (?:(?:about|around|nearly|over|only|another|a total of) )?\W?[0-9]",
+        r"|\b(?:cost (?:me|us)|set (?:me|us) back) (?:(?:about|around|only) )?\W?[0-9]|[0-9] (?:that )?i (?:just )?(?:spent|paid)\b",
+    ));
+    let unreal = pattern!(
+        r"(?i)\b(?:if|suppose|imagine|say|pretend|wish|would|will|used to|last year|years ago|in (?:19|20)[0-9]{2})\W+(?:\w+\W+)?$"
+    );
+    report.find(text).is_some_and(|found| {
+        let rest = text[found.end()..].split([',', ';']).take(2).collect::<Vec<_>>().concat();
+        let is_habit = pattern!(r"(?i)^[0-9.]*(?: \w+)? (?:a|per|each|every) (?:day|week|month|year)\b|^[0-9.]* (?:years|months|weeks|days)\b").is_match(&rest);
+        !unreal.is_match(&text[..found.start()]) && !is_habit
+    })
+}
+
 /// The period in "80 a week" or "daily steps".
 pub fn rate(text: &str) -> Option<Per> {
     let rates = pattern!(
@@ -146,7 +171,8 @@ fn idioms(text: &str) -> Vec<Amount> {
 fn plain(text: &str) -> Vec<Amount> {
     let number = pattern!(format!(
         concat!(
-            r"(?i)(?:(?P<sign>(?:\b(?:a|au|c|ca|nz|hk|s|r))?\$|[£€¥₹₦₩₱]|\b(?:usd|gbp|eur|chf|aud|cad|nzd|sek|nok|dkk|pln|inr|rs|ksh|aed))\.? ?|\b)",
+            r"(?i)(?:(?P<sign>(?:\b(?:a|au|c|ca|nz|hk|s|r))?\$|[£€¥₹₦₩₱₺₪₽₴₫฿]|",
+            r"\b(?:usd|gbp|eur|chf|aud|cad|nzd|sek|nok|dkk|pln|inr|rs|ksh|aed|rm|rp|kr|zar))\.? ?|\b(?P<rand>(?-i:R))|\b)",
             r"(?P<number>[0-9]+(?:[.,'\u{{a0}}\u{{202f}}][0-9]+)*|{})(?P<half> and a half|½)?",
             r"(?P<scale>k\b| ?(?:thousand|grand|million|mil|billion|bn|lakh)\b)?"
         ),
@@ -157,6 +183,14 @@ fn plain(text: &str) -> Vec<Amount> {
 
 fn read(text: &str, found: &regex::Captures) -> Option<Amount> {
     let mut range = found.get_match().range();
+    // The end of a code or a version such as "v1.25", and a name such as "R2".
+    let is_tail =
+        text[..range.start].strip_suffix('.').is_some_and(|before| before.ends_with(|c: char| c.is_ascii_digit()));
+    if (is_tail && found.name("sign").is_none())
+        || (found.name("rand").is_some() && found["number"].get(..2).is_none_or(|start| start.parse::<u8>().is_err()))
+    {
+        return None;
+    }
     let mut value = numbers::parse(&found["number"])?;
     if found.name("half").is_some() {
         value += Decimal::new(5, 1);
@@ -169,10 +203,26 @@ fn read(text: &str, found: &regex::Captures) -> Option<Amount> {
         Some("million" | "mil") => 1_000_000,
         Some(_) => 1_000_000_000,
     });
-    let next = pattern!(r"^([ -]?)([$£€¥₹₦₩₱%]|\p{L}+)").captures(&text[range.end..]);
+    // One word may describe the measure: "7 billable hours".
+    let described = pattern!(r"(?i)^( )(\p{L}{4,}) (hours|hrs|minutes|mins|miles|km)\b").captures(&text[range.end..]);
+    if let Some(found) = described.filter(|next| {
+        found.name("sign").is_none()
+            && unit_named(&next[2]).is_none()
+            && !next[2].ends_with('s')
+            && !words::is_function_word(&next[2])
+    }) {
+        let range = range.start..range.end + found[0].len();
+        return Some(Amount {
+            range,
+            quantity: Quantity::new(value.normalize(), unit_named(&found[3])?),
+            bare_k: false,
+        });
+    }
+    let next = pattern!(r"^([ -]?)([$£€¥₹₦₩₱₺₪₽₴₫฿%]|\p{L}+)").captures(&text[range.end..]);
     let (attached, word, length) =
         next.map_or((false, String::new(), 0), |next| (next[1].is_empty(), next[2].to_lowercase(), next[0].len()));
-    let signed = found.name("sign").and_then(|sign| unit_named(sign.as_str()));
+    let signed =
+        found.name("sign").map(|sign| sign.as_str()).or(found.name("rand").map(|_| "zar")).and_then(unit_named);
     let named = unit_named(&word).filter(|_| !(attached && word == "st" && value.to_string().ends_with('1')));
     let unit = match (signed, named) {
         (Some(currency), _) if attached && word == "m" => {
@@ -254,6 +304,8 @@ mod tests {
             ("that was 14, not 41", "14 | 41"),
             ("4 euros 20 for bread", "€4.20"),
             ("$30 CAD", "30.00 CAD"),
+            ("R84.90 on the R2 with v1.25", "84.90 ZAR"),
+            ("6 unpaid hours", "6 hours"),
         ] {
             assert_eq!(read_all(text), expected, "{text}");
         }
@@ -263,6 +315,12 @@ mod tests {
     fn dates_times_and_shares_are_not_amounts() {
         assert_eq!(read_all("on 3 March at 7:30pm, my 2nd try, 15% off, 2 days ago: 9 km"), "9 km");
         assert_eq!(read_all("99999999999999999999999999999999999 miles"), "");
+    }
+
+    #[test]
+    fn a_report_is_in_the_past_and_real() {
+        assert!(["we only paid £3 so I may go back", "the fare set me back 12 euros"].into_iter().all(is_reported));
+        assert!(!["what if I spent $50", "I paid 900 a month", "I spent 3 years there"].into_iter().any(is_reported));
     }
 
     #[test]

@@ -89,7 +89,7 @@ fn describe(proposal: &Proposal) -> &'static str {
     match (proposal.intent, &proposal.note.memory.form) {
         (Intent::Forget, _) => "asks for something to be forgotten",
         (_, Form::Document | Form::Item { .. }) => "works on a document",
-        (_, Form::Entry { .. }) => "logs an amount",
+        (_, Form::Entry { .. } | Form::Tally) => "logs an amount",
         (_, Form::Goal { .. }) => "sets a goal",
         (Intent::Complete | Intent::Cancel, _) | (_, Form::Task { .. } | Form::Event { .. }) => {
             "changes your to-dos or calendar"

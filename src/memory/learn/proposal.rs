@@ -1,6 +1,7 @@
 use crate::domain::Id;
 use crate::memory::note::Note;
 use crate::models::reader::Acts;
+use crate::text::words::Terms;
 
 /// What an engine would like done. The consolidator works out which memories that touches.
 #[derive(Clone, Debug)]
@@ -14,6 +15,8 @@ pub struct Proposal {
     pub old: Vec<String>,
     /// The memory that the llm engine says this is about.
     pub target: Option<Id>,
+    /// The words of the whole message.
+    pub around: Terms,
 }
 
 impl Proposal {

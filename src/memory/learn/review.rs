@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::consolidate::{Archive, Consolidator, Effect, Verb, is_tallied_with};
+use super::consolidate::{Archive, Books, Consolidator, Effect, Verb};
 use super::projects::{self, Assignment};
 use super::{Intent, Proposal, Transcript, extract, gate};
 use crate::domain::{Form, GateDecision, Id, Session, SessionStatus, Strategy, Vector};
@@ -121,10 +121,9 @@ impl Review {
 /// A passing remark is an entry if the user keeps a tally of that very thing, ticks off a task if it names one, and is
 /// otherwise nothing.
 fn in_light_of(bank: &Bank, proposals: &[Proposal]) -> Vec<Proposal> {
+    let opened = || proposals.iter().map(|proposal| &proposal.note).filter(|note| note.memory.form == Form::Tally);
     let judge = |proposal: &Proposal| match proposal.note.memory.form {
-        Form::Entry { .. }
-            if proposal.confidence < 0.8 && bank.live().any(|known| is_tallied_with(known, &proposal.note)) =>
-        {
+        Form::Entry { .. } if proposal.confidence < 0.8 && Books::of(bank.live().chain(opened())).expects(proposal) => {
             Some(Proposal { confidence: 0.8, ..proposal.clone() })
         }
         Form::Entry { .. } if proposal.confidence <= extract::WORTH_OFFERING => None,

@@ -79,7 +79,15 @@ impl Plan {
                 && note.terms.shared(&query.terms) > 0
                 && names.any(|name| Terms::of(name).is_within(&query.terms))
         };
-        let names_someone = view.known().any(|note| note.who.is_within(&query.terms) || has_name(note));
+        let has_most_words =
+            |note: &Note| note.terms.shared(&query.terms) >= 2.max((2 * query.terms.len()).div_ceil(3));
+        let asks_of_own = pattern!(
+            r"(?i)^\W*(?:wh(?:at|o|ich|ere|en)['’]?s?)\b.{0,20}\b(?:my|our|(?:do|am|did|have) i|(?:do|are|did) we)\b"
+        )
+        .is_match(&query.text)
+            && acts.any(&[Act::Advice, Act::Suggest]) < 0.8;
+        let names_someone = asks_of_own
+            || view.known().any(|note| note.who.is_within(&query.terms) || has_name(note) || has_most_words(note));
         // With no reader, or in a language that it does not know, words are all there is to go by.
         let unread = f32::from(query.sense.is_blank() || crate::text::words::is_foreign(&query.text));
         let helps = (0.7 * acts.of(Act::Suggest))
@@ -107,7 +115,9 @@ impl Plan {
         ));
         let is_logged = |note: &Note| {
             matches!(note.memory.form, Form::Entry { .. })
-                && (note.key.shared(&query.terms) > 0 || Terms::of(note.memory.category()).is_within(&query.terms))
+                && (note.key.shared(&query.terms) > 0
+                    || query.key.is_within(&note.terms)
+                    || Terms::of(note.memory.category()).is_within(&query.terms))
         };
         let of_own_ledger = (first_person * f32::from(of_own_life > LIKELY)).max(f32::from(
             asks_figure > 0.0 && acts.any(&[Act::Trivia, Act::Log, Act::Goal]) < 0.8 && view.current().any(is_logged),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::state::is_history;
 use super::{Line, Query, Section, View};
-use crate::domain::{Form, Id};
+use crate::domain::{Area, Form, Id};
 use crate::memory::heads::Relation;
 use crate::memory::note::Note;
 use crate::memory::{heads, tiers};
@@ -21,6 +21,7 @@ const MOST_LINES: usize = 8;
 /// Weights in log-odds.
 const PROFILE_PRIOR: f32 = 0.8;
 const SEMANTIC_PATH: f32 = 3.0;
+const RARE_WORDS: f32 = 2.5;
 const IN_PERIOD: f32 = 1.0;
 const RECENCY: f32 = 0.3;
 const FEEDBACK: f32 = 2.5;
@@ -45,6 +46,8 @@ struct Scorer<'a> {
     periods: Vec<Period>,
     /// What each memory gains from the semantic memory that it belongs to, and from the user's feedback.
     lent: HashMap<Id, f32>,
+    /// Each term of the query, weighted by how few memories have it.
+    rarities: Vec<(&'a String, f32)>,
 }
 
 pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a> {
@@ -166,18 +169,31 @@ fn outdates(newer: &Note, older: &Note, view: View) -> bool {
         note.memory.holds(view.now)
             && matches!(note.memory.form, Form::Statement | Form::Happening | Form::Event { .. })
     });
-    let candidates = both_hold
-        && newer.memory.learnt > older.memory.learnt
-        && !older.memory.is_guarded()
-        && older.is_of_same_person(newer);
-    candidates
-        && heads::marks_change(&newer.memory.text)
-        && heads::shipped().relation(older, newer, &Acts::only(Act::Change), Relation::Replaces)
-            > if older.memory.importance > 0.85 { 0.5 } else { 0.25 }
+    if !both_hold
+        || newer.memory.learnt <= older.memory.learnt
+        || older.memory.is_guarded()
+        || !heads::marks_change(&newer.memory.text)
+    {
+        return false;
+    }
+    // "My manager Ana" is about the user's manager as much as about Ana.
+    let has_same_subject =
+        older.memory.subject == newer.memory.subject && older.memory.subject.as_deref().is_some_and(heads::is_single);
+    if has_same_subject
+        && newer.who.is_empty()
+        && (older.who.is_empty() || older.memory.areas.contains(&Area::Work))
+        && older.key.shared(&newer.key) == 0
+    {
+        return true;
+    }
+    let doubt = if older.memory.importance > 0.85 { 0.5 } else { 0.25 };
+    let doubt = doubt * if older.sense.subject.cosine(&newer.sense.subject) > 0.6 { 0.4 } else { 1.0 };
+    older.is_of_same_person(newer)
+        && heads::shipped().relation(older, newer, &Acts::only(Act::Change), Relation::Replaces) > doubt
 }
 
 fn is_prose(note: &Note) -> bool {
-    !matches!(note.memory.form, Form::Entry { .. } | Form::Item { .. } | Form::Task { .. })
+    !matches!(note.memory.form, Form::Entry { .. } | Form::Item { .. } | Form::Task { .. } | Form::Tally)
 }
 
 impl<'a> Scorer<'a> {
@@ -194,7 +210,14 @@ impl<'a> Scorer<'a> {
             *lent.entry(feedback.memory).or_default() +=
                 FEEDBACK * (0.1 + likeness) * if feedback.helpful { 1.0 } else { -1.0 };
         }
-        Self { periods: view.calendar(Lean::Past).periods(&query.text), query, view, lent }
+        let holders =
+            |term: &String| view.known().filter(|note| is_prose(note) && note.terms.contains(term)).take(20).count();
+        let rarities = query
+            .terms
+            .iter()
+            .map(|term| (term, 1.0 / (holders(term).max(1) as f32).sqrt() / query.terms.len() as f32))
+            .collect();
+        Self { periods: view.calendar(Lean::Past).periods(&query.text), query, view, lent, rarities }
     }
 
     fn score(&self, note: &Note) -> f32 {
@@ -209,10 +232,17 @@ impl<'a> Scorer<'a> {
             (relevance / (1.0 - relevance)).ln(),
             self.lent.get(&memory.id).copied().unwrap_or(0.0),
             profile.map_or(0.0, |profile| PROFILE_PRIOR * (profile.cosine(&note.sense.text) - 0.3)),
+            RARE_WORDS
+                * self
+                    .rarities
+                    .iter()
+                    .filter(|(term, _)| note.terms.contains(term))
+                    .map(|(_, rarity)| rarity)
+                    .sum::<f32>(),
             IN_PERIOD * f32::from(self.periods.iter().any(|period| period.contains(memory.held))),
             -RECENCY * age_years,
             // These have stores of their own, and would crowd out the rest.
-            if matches!(memory.form, Form::Entry { .. } | Form::Item { .. }) { -1.5 } else { 0.0 },
+            if matches!(memory.form, Form::Entry { .. } | Form::Item { .. } | Form::Tally) { -1.5 } else { 0.0 },
         ];
         sigmoid(terms.into_iter().sum())
     }

@@ -129,6 +129,11 @@ impl Areas {
             .fold(0.0, f32::max)
     }
 
+    pub fn besides(mut self, area: Area) -> Self {
+        self.0[area as usize] = 0;
+        self
+    }
+
     pub fn cosine(&self, other: &Self) -> f32 {
         let dot = |a: &Self, b: &Self| a.0.iter().zip(b.0).map(|(&a, b)| f32::from(a) * f32::from(b)).sum::<f32>();
         dot(self, other) / (dot(self, self) * dot(other, other)).sqrt().max(1.0)

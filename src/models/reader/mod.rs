@@ -25,6 +25,9 @@ pub const SUBJECT_VECTORS: &str = "subject.vectors";
 /// How sharply closeness to a known subject turns into probability.
 pub const SUBJECT_SHARPNESS: f32 = 20.0;
 
+/// Two words this close name the same thing.
+pub const SYNONYM: f32 = 0.64;
+
 /// The logit down to which a cut after a comma is tried.
 const DOUBTFUL_CUT: f32 = -3.0;
 
@@ -104,6 +107,15 @@ impl Reader {
             self.subjects.iter().map(|(_, known)| SUBJECT_SHARPNESS * known.cosine(subject)).collect();
         let best = argmax(&logits);
         self.subjects.get(best).map_or(("", 0.0), |(name, _)| (name, softmax(&logits)[best]))
+    }
+
+    /// The known subject that is the same word or a synonym of it: "fuel" for "petrol", and nothing for "diesel filters".
+    pub fn usual_name(&self, word: &str) -> Result<Option<String>> {
+        let (terms, vector) = (Terms::of(word), self.embedder.embed(word)?);
+        let closeness =
+            |(name, known): &(String, Vector)| if Terms::of(name) == terms { 1.0 } else { known.cosine(&vector) };
+        let nearest = self.subjects.iter().max_by(|a, b| closeness(a).total_cmp(&closeness(b)));
+        Ok(nearest.filter(|subject| closeness(subject) >= SYNONYM).map(|(name, _)| name.clone()))
     }
 
     /// The usual name of a ledger category: the user's own word if that is a known subject, else the predicted one.

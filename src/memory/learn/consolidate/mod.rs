@@ -1,6 +1,7 @@
 //! The one place where proposals, from either engine, become changes to memories.
 
 mod documents;
+mod filing;
 mod forget;
 mod ledger;
 mod plans;
@@ -10,8 +11,8 @@ mod tastes;
 use anyhow::Result;
 use serde::Serialize;
 
+pub use self::filing::Books;
 pub use self::forget::{Archive, bin};
-pub use self::ledger::is_tallied_with;
 use super::{Intent, Proposal};
 use crate::domain::{Form, Id, Outcome, Retirement};
 use crate::memory::bank::Bank;
@@ -63,6 +64,7 @@ impl<'a> Consolidator<'a> {
             (Intent::Correct, _) => self.correct_entry(proposal),
             (_, Form::Entry { .. }) => self.log_entry(proposal),
             (_, Form::Goal { .. }) => self.set_goal(proposal),
+            (_, Form::Tally) => self.open_tally(proposal),
             (_, Form::Taste { .. }) => self.add_taste(proposal),
             (_, Form::Task { .. }) => self.add_task(proposal),
             (_, Form::Event { .. }) => self.schedule(proposal),

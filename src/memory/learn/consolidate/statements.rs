@@ -162,6 +162,18 @@ fn replaces(old: &Note, proposal: &Proposal) -> f32 {
         || proposal.acts.of(Act::Change) > 0.25
         || old.sense.subject.cosine(&new.sense.subject) > 0.8
         || takes_its_place(old, new);
+    // A name that is said to be over needs no more evidence than the name.
+    let is_name = |name: &str| name.starts_with(char::is_uppercase) && old.memory.text.contains(name);
+    let names_it = proposal.intent == Intent::End
+        && new.key.is_within(&old.terms)
+        && (new.key.shared(&old.key) > 0 || new.memory.value.as_deref().is_some_and(is_name));
+    if names_it
+        && old.memory.form == Form::Statement
+        && !old.shares_message_with(new)
+        && proposal.acts.of(Act::Ended) > 0.9
+    {
+        return 0.8;
+    }
     if !changeable
         || of_another
         || ((unrelated || !signals_change) && proposal.target.is_none())

@@ -5,22 +5,35 @@ use rust_decimal::Decimal;
 
 use super::site::Site;
 use crate::domain::{Area, Form, Memory, Quantity, Unit, Vector};
-use crate::memory::learn::Intent;
+use crate::memory::learn::{Intent, Proposal};
 use crate::models::reader::{Act, Mark};
 use crate::text::amounts::{self, Amount};
 use crate::text::dates::Lean;
 use crate::text::pattern;
+use crate::text::words::Terms;
 
 pub fn drafts(site: &Site, act: Act) -> Result<Vec<(Intent, Memory)>> {
     let mut found = amounts::find(site.text());
     if found.len() > 1 {
         found.retain(|amount| !is_old(site, amount));
     }
+    if act == Act::Log
+        && found.iter().all(|amount| pattern!(r"^ (?:to go|left)\b").is_match(&site.text()[amount.range.end..]))
+    {
+        return Ok(Vec::new());
+    }
     if found.iter().any(|amount| amount.quantity.unit.is_money()) {
         multiply_out(site.text(), &mut found);
         // What was bought is not logged beside its price, but a distance is a thing of its own.
+        let prices: Vec<usize> =
+            found.iter().filter(|amount| amount.quantity.unit.is_money()).map(|price| price.range.start).collect();
+        let is_apart = |amount: &Amount| {
+            let between = |&price: &usize| &site.text()[price.min(amount.range.start)..price.max(amount.range.start)];
+            amount.quantity.unit != Unit::Bare && prices.iter().map(between).all(|words| words.contains(", and "))
+        };
         found.retain(|amount| {
-            amount.quantity.unit.is_money() || (act == Act::Log && amount.quantity.unit.dimension() == Some("length"))
+            amount.quantity.unit.is_money()
+                || (act == Act::Log && (amount.quantity.unit.dimension() == Some("length") || is_apart(amount)))
         });
     } else if found.iter().any(|amount| amount.quantity.unit != Unit::Bare || amount.bare_k) {
         // Beside a real unit, a bare number is a price if it has cents, and otherwise noise.
@@ -35,11 +48,48 @@ pub fn drafts(site: &Site, act: Act) -> Result<Vec<(Intent, Memory)>> {
     };
     match act {
         Act::Goal => Ok(vec![(Intent::Add, goal(site, last)?)]),
-        Act::Fix => Ok(vec![(Intent::Correct, entry(site, last, 0)?)]),
+        Act::Fix if corrects(&site.turn.message.text) => Ok(vec![(Intent::Correct, entry(site, last, 0)?)]),
         _ => {
             found.iter().enumerate().map(|(ordinal, amount)| Ok((Intent::Add, entry(site, amount, ordinal)?))).collect()
         }
     }
+}
+
+/// "Keep track of my petrol", "start a reading log": a request to count amounts under a name.
+pub fn tally(site: &Site) -> Result<Option<Proposal>> {
+    let request = pattern!(concat!(
+        r"(?i)(?:^|\b(?:you|u|please|pls|to|gonna|me|and|so|let['’]?s|i['’]?ll|i['’]?m) )(?:start(?:ing)? )?",
+        r"(?:(?:keep(?:ing)? (?:a |an )?(?:running )?(?:track|tally|count|account|log|record|total|tabs) (?:of|on)|track(?:ing)?|tally|log(?:ging)?(?: of)?)",
+        r" (?:my |our |(?:what|how much) (?:i|we) spend on (?:the |my )?)?(?P<object>[\p{L} ]+)",
+        r"|(?:start(?:ing)?|keep(?:ing)?) an? (?P<adjective>\p{L}+(?: \p{L}+)?) (?:log|tally|count)\b",
+        r"|keep a (?:tally|total))",
+    ));
+    let Some(found) = request.captures(super::site::tidy(site.text())) else { return Ok(None) };
+    let spent_on = || pattern!(r"(?i)\bspend on (?:the |my )?([\p{L} ]+)").captures(&site.turn.message.text)?.get(1);
+    let phrase =
+        found.name("object").or(found.name("adjective")).or_else(spent_on).map_or("", |phrase| phrase.as_str());
+    let ends_it = |word: &&str| {
+        Terms::of(word).is_empty() || pattern!(r"(?i)^(?:spend\w*|expenses?|costs?|pls|please|too)$").is_match(word)
+    };
+    let name = phrase.split(' ').take_while(|word| !ends_it(word)).collect::<Vec<_>>();
+    // Without an amount beside it, "track my parcel" is as likely meant.
+    let has_amount = !amounts::find(&site.turn.message.text).is_empty();
+    if !(1..=3).contains(&name.len())
+        || !has_amount
+        || site.clause.acts.any(&[Act::Trivia, Act::Fiction, Act::Put]) > 0.8
+    {
+        return Ok(None);
+    }
+    let name = name.join(" ");
+    let subject = site.reader.usual_name(&name)?.unwrap_or_else(|| name.to_lowercase());
+    let memory = site.draft(Form::Tally, format!("Keeps a tally of {name}"), usize::MAX - 2);
+    site.finish(Intent::Add, Memory { subject: Some(subject), value: Some(name), about: None, ..memory }, 0.85)
+        .map(Some)
+}
+
+/// A correction replaces an entry, so it must be worded as one.
+fn corrects(message: &str) -> bool {
+    pattern!(r"(?i)\bnot \W?[0-9]|^\W*(?:\w+ )?no\b|\b(?:sorry|actually|typo|w?h?oops|meant?|mistake\w*|wrong\w*|correct\w*|should|instead|make (?:that|it)|wait|change|fix|pardon|really|turns out|(?:it|that) was)\b|\*").is_match(message)
 }
 
 fn is_old(site: &Site, amount: &Amount) -> bool {
@@ -73,9 +123,9 @@ fn entry(site: &Site, amount: &Amount, ordinal: usize) -> Result<Memory> {
         .clauses
         .iter()
         .find(|clause| clause.sentence == site.clause.sentence && clause.range.end <= site.clause.range.start);
-    if let Some(label) = label
-        .filter(|label| site.turn.text(&(label.range.start..site.clause.range.start)).split_whitespace().count() <= 3)
-    {
+    if let Some(label) = label.filter(|label| {
+        pattern!(r"^(?:[^\s0-9]+\s+){1,3}$").is_match(site.turn.text(&(label.range.start..site.clause.range.start)))
+    }) {
         memory.sources = vec![site.turn.source(label.range.start..site.clause.range.end)];
     }
     Ok(memory)
@@ -105,14 +155,21 @@ fn categorised(site: &Site, amount: &Amount, ordinal: usize, form: impl FnOnce(Q
     let word = nearest
         .map(|range| super::site::phrase(site.turn.text(&range)))
         .filter(|word| word.contains(char::is_alphabetic) && amounts::find(word).is_empty());
+    // "Diesel 40" and "I went out for dinner. It came to $30" name it where the reader may mark nothing.
     let announced = || {
-        site.antecedents
-            .thing
-            .clone()
-            .filter(|_| pattern!(r"(?i)\b(?:track|tally|count|log|note)\b").is_match(&site.turn.message.text))
+        let before = site.text()[..amount.range.start].split_whitespace().next_back();
+        let beside = before
+            .map(super::site::phrase)
+            .filter(|word| !Terms::of(word).is_empty() && !amounts::is_reported(site.text()));
+        beside
+            .filter(|_| site.text().split_whitespace().count() <= 6)
+            .or_else(|| site.antecedents.thing.clone().filter(|thing| site.turn.message.text.contains(thing.as_str())))
     };
     let word = word
-        .filter(|word| !crate::text::words::Terms::of(word).is_empty() && amounts::unit_named(word).is_none())
+        .filter(|word| {
+            !Terms::of(word).without(&Terms::of("spending spent cost paid tally")).is_empty()
+                && amounts::unit_named(word).is_none()
+        })
         .or_else(announced);
     // "Starting a sleep log. 5 hours today" names its category in the sentence before.
     let earlier = site.antecedents.sense.as_ref().filter(|_| {

@@ -1,6 +1,7 @@
 //! The local engine's extractor. It keeps the user's own words, and generates nothing but labels and resolved dates.
 
 mod amounts;
+mod changes;
 mod documents;
 mod site;
 mod statements;
@@ -36,7 +37,12 @@ pub fn propose(reader: &Reader, transcript: &Transcript, from: usize, week_start
                     Some(items) => items,
                     None if turn.foreign => statements::verbatim(&site)?,
                     None if is_quoted(&site) => Vec::new(),
-                    None => from_clause(&site, before)?,
+                    None => {
+                        let opened = amounts::tally(&site)?;
+                        let mut found = from_clause(&site, before)?;
+                        found.retain(|proposal| opened.is_none() || proposal.note.memory.amount().is_some());
+                        opened.into_iter().chain(found).collect()
+                    }
                 };
                 // Inside a role-play or a story, even a plain statement is probably in character.
                 found
@@ -56,6 +62,18 @@ pub fn propose(reader: &Reader, transcript: &Transcript, from: usize, week_start
 
 fn asks_to_forget(text: &str) -> bool {
     pattern!(r"(?i)\b(?:forget|delete|remove|erase|wipe|scrub|scratch|strike|unremember|drop|bin|never (?:said|told|mentioned)|off the record|(?:not|n['’]?t)\b.{0,30}\b(?:save|keep|kept|remember|store|record)\w*)\b").is_match(text)
+}
+
+fn has_feeling(text: &str) -> bool {
+    pattern!(concat!(
+        r"(?i)\b(?:(?:dis)?lik|lov|enjoy|ador|hat[ei]|loath|prefer|fav|fan|keen|into|fond|appreciat|draw|interest|fascinat",
+        r"|obsess|hook|avoid|stand|bear|care|taste|appeal|tired|sick|bor|never|not |no |best|great|good|awful|worst)|n['’]?t\b",
+    ))
+    .is_match(text)
+}
+
+fn owns_up(text: &str) -> bool {
+    pattern!(r"(?i)\b(?:typo|oops|whoops|i meant|correction|my mistake|make that)\b").is_match(text)
 }
 
 fn invites_play(text: &str) -> bool {
@@ -99,12 +117,30 @@ pub fn interest(reader: &Reader, transcript: &Transcript, week_start: Weekday) -
 }
 
 fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
+    let acts = &site.clause.acts;
+    let is_terse = Terms::of(site.text()).len() <= 2 && site.allows(Act::Fix);
+    if is_terse && owns_up(&site.turn.message.text) {
+        return Ok(site
+            .propose(Act::Fix)?
+            .into_iter()
+            .map(|fix| Proposal { confidence: fix.confidence.max(0.8), ..fix })
+            .collect());
+    }
     if site.clause.act() == Act::Answer {
         return statements::answer(site, before);
     }
-    let acts = &site.clause.acts;
+    // The grammar is surer than the reader when a report is wrapped in other talk.
+    if crate::text::amounts::is_reported(site.text()) && acts.of(Act::Fiction) < 0.8 && acts.of(Act::Fix) < 0.5 {
+        return Ok(site
+            .propose(Act::Log)?
+            .into_iter()
+            .map(|entry| Proposal { confidence: entry.confidence.max(0.85), ..entry })
+            .collect());
+    }
     let mut proposals = if acts.mass(|act| site.allows(act)) < WORTH_OFFERING {
         Vec::new()
+    } else if let Some(halves) = changes::split(site)? {
+        halves
     } else {
         site.propose(site.likeliest_act())?
     };
@@ -112,7 +148,12 @@ fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
         proposals.iter().any(|proposal| matches!(proposal.note.memory.form, Form::Entry { .. } | Form::Goal { .. }));
     let wonders = acts.any(&[Act::Fiction, Act::Total, Act::Goal, Act::Todo, Act::Event]) > 0.5
         || pattern!(r"(?i)\b(?:if|would|should|could|per|each|every)\b").is_match(site.text());
-    if !has_figure && !wonders && site.allows(Act::Log) && acts.of(Act::Log) > 0.001 {
+    if !has_figure
+        && !wonders
+        && site.allows(Act::Log)
+        && (acts.of(Act::Log) > 0.001
+            || crate::text::amounts::find(site.text()).iter().any(|amount| amount.quantity.unit.is_money()))
+    {
         proposals.extend(
             site.propose(Act::Log)?.into_iter().take(1).map(|entry| Proposal { confidence: WORTH_OFFERING, ..entry }),
         );
@@ -164,6 +205,16 @@ impl Site<'_> {
         // A few turns of phrase settle what the reader may weigh wrongly.
         match acts.likeliest(|act| self.allows(act)) {
             Act::Doc => Act::Todo,
+            act if acts.of(act) < 0.5 && !unnamed && says(pattern!(r"(?i)^\W*i (?:\w+ly )?(?:love|adore) ")) => {
+                Act::Like
+            }
+            act if acts.of(act) < 0.5
+                && !unnamed
+                && says(pattern!(r"(?i)^\W*i (?:\w+ly )?(?:hate|loathe|dislike) ")) =>
+            {
+                Act::Dislike
+            }
+            act @ (Act::Like | Act::Dislike) if acts.of(act) < 0.65 && !has_feeling(text) => Act::Progress,
             Act::Finish
                 if !says(pattern!(
                     r"(?i)\b(?:done|finish\w*|over|complet\w+|(?:gave|given|giving) up|shelv\w+|cancel\w*|off|abandon\w*|submitted|launched|through|wrapped|end\w*|closed)\b"
@@ -197,13 +248,7 @@ impl Site<'_> {
             Act::Done if says(pattern!(r"(?i)\b(?:loved|hated|disliked|enjoyed)\b")) => {
                 acts.likeliest(|act| matches!(act, Act::Like | Act::Dislike))
             }
-            Act::Log
-                if unnamed
-                    && pattern!(r"(?i)\b(?:typo|oops|whoops|i meant|correction|my mistake|make that)\b")
-                        .is_match(&self.turn.message.text) =>
-            {
-                Act::Fix
-            }
+            Act::Log if unnamed && owns_up(&self.turn.message.text) => Act::Fix,
             Act::Log if acts.of(Act::Log) < 0.5 && acts.any(&[Act::Log, Act::Fix]) < 0.55 => Act::Progress,
             act => act,
         }

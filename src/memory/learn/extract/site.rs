@@ -235,6 +235,9 @@ impl Site<'_> {
             confidence,
             old,
             target: None,
+            around: Terms::of(
+                self.turn.text(&(0..self.turn.message.text.floor_char_boundary(600).max(self.clause.sentence.end))),
+            ),
         })
     }
 }

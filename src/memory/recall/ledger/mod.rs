@@ -2,6 +2,7 @@
 
 mod figures;
 mod goals;
+mod members;
 mod request;
 mod selection;
 

@@ -52,7 +52,7 @@ impl Request {
             )),
             latest: says(pattern!(r"\b(?:latest|most recent|last)\b")),
             standing: says(pattern!(
-                r"\b(?:budget\w*|goals?|targets?|limits?|cap|allowance|quota|on track|over ?spen\w+|left|remaining|to go|short|over|under|within|behind|ahead)\b"
+                r"\b(?:budget\w*|goals?|targets?|limits?|cap|allowance|quota|on track|over ?spen\w+|left|remaining|to go|can (?:i|we) (?:still )?spend|short|over|under|within|behind|ahead)\b"
             )),
             by_category: says(pattern!(
                 r"\b(?:categor\w+|break ?down|broken down|break it down|where (?:does|did|is|has)|on what|what .* most on)\b"

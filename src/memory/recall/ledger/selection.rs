@@ -1,4 +1,4 @@
-//! Which entries and goals a question means: by the user's word, by the usual name for it, or by area of life.
+//! The entries and goals that a question means, in sets that can be added up.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,9 @@ use anyhow::Result;
 use jiff::civil::Date;
 use rust_decimal::Decimal;
 
+use super::members::Asked;
 use super::request::Request;
-use crate::domain::{Area, Form, Id, Quantity, Unit};
+use crate::domain::{Form, Id, Quantity, Unit};
 use crate::memory::note::Note;
 use crate::memory::recall::state::is_history;
 use crate::memory::recall::{Query, View};
@@ -20,10 +21,6 @@ use crate::text::{amounts, capitalise, pattern};
 const ASKING: &str = "much many total spend spending cost pay money expenses average budget goal target limit log logged track far left \
     altogether overall day daily week weekly month monthly year time often long meet able come most least biggest everything amount \
     earn add sum tally";
-/// Subjects that are money coming in or put by, which a question about spending must not add up.
-const NOT_SPENDING: [&str; 6] = ["income", "salary", "savings", "tips", "sales", "refund"];
-
-const MEALS: [&str; 7] = ["breakfast", "lunch", "dinner", "coffee", "snacks", "takeaway", "groceries"];
 
 #[derive(Clone)]
 pub struct Entry {
@@ -56,6 +53,7 @@ impl<'a> Selection<'a> {
                         .as_ref()
                         .is_none_or(|retired| retired.successor.is_some() || note.memory.holds(view.now))
             }
+            Form::Tally => note.memory.holds(view.now),
             _ => false,
         };
         let ledger: Vec<&Note> = view.known().filter(is_candidate).collect();
@@ -68,22 +66,25 @@ impl<'a> Selection<'a> {
                 .cloned()
                 .collect()
         };
+        // Several things are several figures only if a list word parts them.
+        let is_list = pattern!(r"(?i)\b(?:and|or|vs|versus|than|compared)\b|,").is_match(&query.text);
+        let whole = query.things.join(" ");
         let lists = query.things.iter().flat_map(|thing| pattern!(r"(?i) (?:and|or|vs|versus) |, ").split(thing));
-        let mut things: Vec<&str> = lists.filter(|thing| !topical(thing).is_empty()).collect();
+        let mut things: Vec<&str> = if is_list { lists.collect() } else { vec![&whole] };
+        things.retain(|thing| !topical(thing).is_empty());
         if things.is_empty() {
             things.push(&query.text);
         }
+        let asked = Asked { ledger: &ledger, query, request, reader };
         let mut selections = Vec::new();
         for thing in &things {
-            let (terms, marked) = (topical(thing), *thing != query.text);
-            let name = reader
-                .map(|reader| reader.name_category(marked.then_some(*thing), &query.sense.subject))
-                .transpose()?
-                .flatten();
-            let (label, members) = members(&ledger, &terms, name.filter(|_| !terms.is_empty()), query, request);
-            selections.extend(Self::by_unit(label.as_deref().unwrap_or(thing), &members, request));
+            let terms = topical(if things.len() == 1 { &query.text } else { thing });
+            let (label, mut members) =
+                asked.members(&topical(thing), &terms, Some(*thing).filter(|thing| *thing != query.text))?;
+            members.retain(|note| note.memory.amount().is_some());
+            selections.extend(Self::by_unit(&label, &members, request));
         }
-        selections.dedup_by(|a, b| a.label == b.label && a.unit == b.unit);
+        selections.dedup_by(|a, b| a.entries.iter().map(|entry| entry.id).eq(b.entries.iter().map(|entry| entry.id)));
         Ok(selections)
     }
 
@@ -91,7 +92,10 @@ impl<'a> Selection<'a> {
         let mut members = members.to_vec();
         members.sort_by_key(|note| (note.memory.held, note.memory.learnt));
         let mut uses: BTreeMap<&Unit, usize> = BTreeMap::new();
-        members.iter().filter_map(|note| amount(note)).for_each(|amount| *uses.entry(&amount.unit).or_default() += 1);
+        members
+            .iter()
+            .filter_map(|note| note.memory.amount())
+            .for_each(|amount| *uses.entry(&amount.unit).or_default() += 1);
         let mut units: Vec<&Unit> = uses.keys().copied().collect();
         units.sort_by_key(|unit| std::cmp::Reverse(uses[unit]));
         // A number logged before its unit was ever said is in the only unit that the category has.
@@ -103,7 +107,7 @@ impl<'a> Selection<'a> {
                 continue;
             }
             let value = |note: &Note| {
-                amount(note).and_then(|amount| {
+                note.memory.amount().and_then(|amount| {
                     amount.value_in(unit).or((only_unit && amount.unit == Unit::Bare).then_some(amount.value))
                 })
             };
@@ -147,130 +151,4 @@ impl<'a> Selection<'a> {
             None => quantity.to_string(),
         }
     }
-}
-
-pub fn amount(note: &Note) -> Option<&Quantity> {
-    match &note.memory.form {
-        Form::Entry { amount } | Form::Goal { amount, .. } => Some(amount),
-        _ => None,
-    }
-}
-
-/// The entries and goals meant, and a better label for them than the question's own words.
-fn members<'a>(
-    ledger: &[&'a Note],
-    terms: &Terms,
-    name: Option<String>,
-    query: &Query,
-    request: &Request,
-) -> (Option<String>, Vec<&'a Note>) {
-    let those =
-        |test: &dyn Fn(&Note) -> bool| -> Vec<&'a Note> { ledger.iter().copied().filter(|note| test(note)).collect() };
-    let is_money = |note: &Note| amount(note).is_some_and(|amount| amount.unit.is_money());
-    let is_spending = |note: &Note| is_money(note) && !NOT_SPENDING.contains(&note.memory.category());
-    let is_entry = |note: &Note| matches!(note.memory.form, Form::Entry { .. });
-    if terms.is_empty() {
-        return match &request.unit {
-            Some(unit) => (
-                Some("logged".to_owned()),
-                those(&|note| amount(note).is_some_and(|amount| amount.unit.converts_to(unit))),
-            ),
-            None if request.standing && those(&|note| !is_entry(note)).len() == 1 => {
-                let goal = those(&|note| !is_entry(note))[0];
-                members(ledger, &Terms::of(goal.memory.category()), goal.memory.subject.clone(), query, request)
-            }
-            None if request.income => (Some("income".to_owned()), those(&|note| is_money(note) && !is_spending(note))),
-            None => (Some("spending".to_owned()), those(&|note| is_spending(note) && is_entry(note))),
-        };
-    }
-    let noun = |note: &Note| {
-        amount(note).map_or(Terms::default(), |amount| {
-            if let Unit::Count(noun) = &amount.unit { Terms::of(noun) } else { Terms::default() }
-        })
-    };
-    let by_word = |note: &Note| {
-        note.key.shared(terms) + Terms::of(note.memory.category()).shared(terms) + noun(note).shared(terms) > 0
-    };
-    let named_area = terms.iter().find_map(|term| {
-        <Area as strum::VariantArray>::VARIANTS
-            .iter()
-            .copied()
-            .find(|area| terms.len() == 1 && Terms::of(&area.to_string()).contains(term))
-    });
-    if let Some(area) = named_area.filter(|area| !matches!(area, Area::Money | Area::Sleep | Area::Work | Area::Study))
-    {
-        let in_area = those(&|note| {
-            by_word(note)
-                || (is_entry(note)
-                    && (note.sense.areas.of(area) >= 0.3
-                        || (area == Area::Food && MEALS.contains(&note.memory.category()))))
-        });
-        if !in_area.is_empty() {
-            return (Some(area.to_string()), in_area);
-        }
-    }
-    // The user's own words for a category bring in whatever else is filed with them, if that is what they mostly are.
-    let worded = those(&by_word);
-    let usual = worded
-        .iter()
-        .filter_map(|note| note.memory.subject.clone())
-        .max_by_key(|subject| worded.iter().filter(|note| note.memory.subject.as_ref() == Some(subject)).count());
-    let is_filed = |note: &Note, subject: &Option<String>| subject.is_some() && note.memory.subject == *subject;
-    let name = name
-        .filter(|name| {
-            worded.is_empty() || usual.as_ref().is_none_or(|usual| usual == name) || Terms::of(name).is_within(terms)
-        })
-        .or(usual);
-    let direct = those(&|note| {
-        by_word(note)
-            || (request.income && is_money(note) && !is_spending(note))
-            || is_filed(note, &name)
-            || (is_entry(note) && terms.is_within(&note.terms))
-    });
-    let dimension = |note: &Note| amount(note).and_then(|amount| amount.unit.dimension());
-    let asked = request.unit.as_ref().and_then(Unit::dimension);
-    // An entry that names no category ("4 miles today") goes with those in its dimension, and one that is filed under a rare name goes with those that it resembles.
-    let goes_with = |note: &Note| match dimension(note) {
-        Some(own) => {
-            note.memory.value.is_none()
-                && (asked == Some(own) || direct.iter().any(|known| dimension(known) == Some(own)))
-        }
-        None => {
-            let is_rare = ledger.iter().filter(|other| other.memory.category() == note.memory.category()).count() < 3;
-            let names_itself =
-                Terms::of(note.memory.category()).is_within(&note.key) || MEALS.contains(&note.memory.category());
-            is_rare
-                && !names_itself
-                && is_money(note)
-                && direct.iter().any(|known| {
-                    is_money(known)
-                        && (known.sense.subject.cosine(&note.sense.subject) >= 0.72
-                            || (!is_entry(known) && known.sense.areas.cosine(&note.sense.areas) >= 0.85))
-                })
-        }
-    };
-    let found = those(&|note| direct.iter().any(|known| known.memory.id == note.memory.id) || goes_with(note));
-    if found.iter().any(|note| is_entry(note)) {
-        // The user's own word reads better than a usual name that they never used.
-        let own = worded.iter().find(|note| note.key.is_within(terms)).and_then(|note| note.memory.value.clone());
-        return (own.or(name).or_else(|| found.first().map(|note| note.memory.category().to_owned())), found);
-    }
-    // A budget for a whole area has its entries under other names.
-    let measured = those(&|note| asked.is_some() && dimension(note) == asked);
-    let close = those(&|note| note.sense.subject.cosine(&query.sense.subject) >= 0.75);
-    let in_goals_area = those(&|note| {
-        is_spending(note)
-            && is_entry(note)
-            && found.iter().any(|goal| {
-                is_money(goal) && goal.memory.subject.as_deref().is_none_or(|subject| subject.contains("spending"))
-            })
-    });
-    let rest = [measured, close, in_goals_area]
-        .into_iter()
-        .find(|notes| notes.iter().any(|note| is_entry(note)))
-        .unwrap_or_default();
-    let mut all: Vec<&Note> = found.into_iter().chain(rest).collect();
-    all.sort_by_key(|note| note.memory.id);
-    all.dedup_by_key(|note| note.memory.id);
-    (all.first().map(|note| note.memory.category().to_owned()), all)
 }
