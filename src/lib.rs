@@ -1,10 +1,18 @@
 //! Tierce is a terminal chat assistant whose memory of its user is personal, current, visible and theirs to edit.
 //!
-//! Its interface is the `tierce` command. `docs/architecture.md` describes the modules, which are all private.
+//! [`Memory`] gives a program of your own the same memory, without the chat:
+//!
+//! ```
+#![doc = include_str!("../examples/remember.rs")]
+//! ```
+
+#![warn(missing_docs)]
 
 mod assistant;
 mod cli;
 mod domain;
+mod library;
+mod mcp;
 mod memory;
 mod models;
 mod settings;
@@ -16,3 +24,4 @@ mod tui;
 
 #[doc(hidden)]
 pub use cli::run;
+pub use library::{Error, Item, Memory, Recalled};

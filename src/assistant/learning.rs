@@ -17,6 +17,12 @@ impl Assistant {
         self.review(study).await
     }
 
+    /// A session that has been reviewed or imported, with what the bank still holds from it.
+    pub async fn reopen(&self, session: Id) -> Result<Review> {
+        let (study, _) = self.study(session, true).await?;
+        self.memory.call(|memories| memories.reopen(study)).await
+    }
+
     pub async fn llm_review(&self, session: Id) -> Result<Review> {
         let (study, transcript) = self.study(session, false).await?;
         self.review(self.improve(study, &transcript).await?).await

@@ -13,10 +13,11 @@ const LINGER: Duration = Duration::from_millis(250);
 
 enum Job {
     Work(Box<dyn FnOnce(&mut Memories) + Send>),
-    /// From now on, use idle time to catch up, and say how each attempt ended.
-    KeepUp(Box<dyn Fn(Result<()>) + Send>),
+    /// From now on, use idle time to catch up, and say how many messages still lack vectors.
+    KeepUp(Box<dyn Fn(Result<usize>) + Send>),
 }
 
+#[derive(Clone)]
 pub struct Worker(Sender<Job>);
 
 impl Worker {
@@ -41,13 +42,13 @@ impl Worker {
         self.0.send(Job::Work(Box::new(work))).ok();
     }
 
-    pub fn keep_up(&self, on_caught_up: impl Fn(Result<()>) + Send + 'static) {
+    pub fn keep_up(&self, on_caught_up: impl Fn(Result<usize>) + Send + 'static) {
         self.0.send(Job::KeepUp(Box::new(on_caught_up))).ok();
     }
 }
 
 fn serve(mut memories: Memories, jobs: &Receiver<Job>) {
-    let mut on_caught_up: Option<Box<dyn Fn(Result<()>) + Send>> = None;
+    let mut on_caught_up: Option<Box<dyn Fn(Result<usize>) + Send>> = None;
     // `None` sleeps until there is work, so an idle interface uses no CPU.
     let (mut patience, mut worked) = (None, false);
     loop {
@@ -62,12 +63,19 @@ fn serve(mut memories: Memories, jobs: &Receiver<Job>) {
                 });
                 patience = next.as_ref().ok().copied().flatten();
                 worked |= patience.is_some();
+                if let Some(report) = on_caught_up.as_ref().filter(|_| patience == Some(Duration::ZERO)) {
+                    memories
+                        .messages_without_vectors()
+                        .into_iter()
+                        .filter(|&left| left > 0)
+                        .for_each(|left| report(Ok(left)));
+                }
                 if patience.is_none() {
                     memories.release();
                     // Reporting leads to more work, so an attempt that did nothing stays silent.
                     if let Some(report) = on_caught_up.as_ref().filter(|_| std::mem::take(&mut worked) || next.is_err())
                     {
-                        report(next.map(drop));
+                        report(next.map(|_| 0));
                     }
                 }
                 continue;

@@ -4,8 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use jiff::ZonedDateTime;
+use jiff::civil::Date;
 
+use crate::domain::{Area, Kind, Per};
+use crate::memory::browse::{KINDS, Shelf};
+use crate::store::DEFAULT_SPACE;
 use crate::train::Stage;
+use crate::transfer::Format;
 
 /// A terminal chat assistant whose memory of you is personal, current, visible and yours to edit.
 #[derive(Parser)]
@@ -22,6 +27,9 @@ pub struct Cli {
     /// Overrides one setting, such as chat.model=llama3.2; repeatable
     #[arg(long, global = true, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
+    /// Keeps separate memories under this name, such as work
+    #[arg(long, global = true, env = "TIERCE_SPACE", value_name = "NAME", default_value = DEFAULT_SPACE, value_parser = space)]
+    pub space: String,
     /// Prints one JSON object a line
     #[arg(long, global = true)]
     pub json: bool,
@@ -30,7 +38,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Opens the terminal interface (the default)
-    Chat,
+    Chat {
+        /// Starts in a session that stores nothing
+        #[arg(long)]
+        incognito: bool,
+    },
+    /// Opens the interface on a throwaway store with an invented person's history
+    Demo,
     /// Answers one message with memory; piped input is attached as material
     Ask {
         #[arg(required = true)]
@@ -38,15 +52,24 @@ pub enum Command {
         /// Also learns from the message, with no review
         #[arg(long)]
         remember: bool,
+        /// Carries on the latest session
+        #[arg(long = "continue", short = 'c')]
+        resume: bool,
     },
-    /// Takes in session files, or restores an export
+    /// Takes in history from ChatGPT, Claude, llm, aichat, mem0, a list of facts or Tierce's own files
     Import {
         #[arg(required = true)]
         paths: Vec<PathBuf>,
+        /// Says what is new, and stores nothing
+        #[arg(long)]
+        dry_run: bool,
     },
-    /// Writes everything as JSON Lines, in a form that import restores
-    Export,
-    /// Shows sessions and the gate's decisions
+    /// Writes the store to standard output
+    Export {
+        #[arg(long, default_value = "jsonl")]
+        format: Format,
+    },
+    /// Lists, shows, renames and deletes sessions
     #[command(subcommand)]
     Sessions(SessionsCommand),
     /// Ranks archived messages for a query
@@ -73,6 +96,26 @@ pub enum Command {
     Memory(MemoryCommand),
     /// Trains the query rewriter on your own memories and feedback
     Tune,
+    /// Serves memory to other programs, by the Model Context Protocol on standard input and output
+    Mcp {
+        /// Offers only recall and search
+        #[arg(long)]
+        read_only: bool,
+    },
+    /// Lists the models that the provider offers
+    Models,
+    /// Shows where the config file and the data are, and the settings in effect
+    Config {
+        /// Shows the interface's keys instead
+        #[arg(long)]
+        keys: bool,
+    },
+    /// Prints a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Prints the manual page, or writes one for each command into a folder
+    Man { folder: Option<PathBuf> },
+    /// Embeds the archive with the embedder that is set now; if it is stopped, it resumes
+    Reindex,
     /// Checks the store against its indexes
     Doctor {
         /// Rebuilds both indexes first
@@ -108,21 +151,84 @@ pub struct QueryArgs {
 #[derive(Subcommand)]
 pub enum SessionsCommand {
     /// Lists sessions, oldest first
-    List,
+    List {
+        /// Only those with this in their title or messages, the best last
+        #[arg(long, value_name = "TEXT", default_value = "")]
+        search: String,
+    },
     /// Lists the projects that the gate has noticed, with their running state
     Projects,
+    /// Prints a session's messages
+    Show { id: String },
+    /// Names a session; with no title, it goes by its first words
+    Rename { id: String, title: Vec<String> },
+    /// Deletes a session's messages, and bins the memories that rest on it alone
+    Delete { id: String },
+    /// Shows a session's review; with a flag, changes and accepts it
+    Review {
+        id: String,
+        /// Accepts it as it stands
+        #[arg(long)]
+        accept: bool,
+        /// Reverses the gate
+        #[arg(long)]
+        flip: bool,
+        /// Ticks or unticks the change with this number; repeatable
+        #[arg(long, value_name = "N")]
+        toggle: Vec<std::num::NonZeroUsize>,
+    },
+}
+
+#[derive(Args)]
+pub struct Ids {
+    /// One or more ids, or their first characters
+    #[arg(required = true, value_name = "ID")]
+    pub ids: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct FilterArgs {
+    /// Only those with these words
+    pub search: Vec<String>,
+    /// The same as --standing all
+    #[arg(long, conflicts_with = "standing")]
+    pub all: bool,
+    #[arg(long, default_value = "current")]
+    pub standing: Shelf,
+    #[arg(long, value_parser = KINDS)]
+    pub kind: Option<String>,
+    #[arg(long, value_parser = 1..=3)]
+    pub tier: Option<i64>,
+    /// An area of life, such as food or work
+    #[arg(long)]
+    pub area: Option<Area>,
+    /// A project's id, or a word of its label
+    #[arg(long)]
+    pub project: Option<String>,
+    /// A category of the ledger
+    #[arg(long)]
+    pub category: Option<String>,
+    /// What was known at the end of that day
+    #[arg(long, value_name = "DATE")]
+    pub as_of: Option<Date>,
 }
 
 #[derive(Subcommand)]
 pub enum MemoryCommand {
-    /// Lists current memories, oldest first
-    List {
-        /// Includes retired memories and the bin
-        #[arg(long)]
-        all: bool,
-    },
+    /// Lists memories, oldest first
+    List(FilterArgs),
+    /// Shows a memory with its source, its versions and its priority
+    Show { id: String },
     /// Shows the profile and the semantic memories
     Profile,
+    /// Lists open to-dos and coming events
+    Agenda,
+    /// Shows each category of the ledger with its totals and goal
+    Ledger {
+        /// day, week, month or year
+        #[arg(long)]
+        per: Option<Per>,
+    },
     /// Remembers the text exactly as given
     Add {
         #[arg(required = true)]
@@ -134,16 +240,44 @@ pub enum MemoryCommand {
         #[arg(required = true)]
         text: Vec<String>,
     },
-    /// Moves a memory to the bin, from where it is never recalled
-    Forget { id: String },
-    /// Takes a memory back out of the bin
-    Restore { id: String },
-    /// Keeps a memory in Tier 1, where no engine overrides it
+    /// Moves memories to the bin, from where they are never recalled
+    Forget(Ids),
+    /// Marks memories as no longer true, to-dos as done and events as off
+    Retire(Ids),
+    /// Takes memories out of the bin or out of retirement
+    Restore(Ids),
+    /// Makes several memories one
+    Merge(Ids),
+    /// Accepts what an MCP client wrote or forgot
+    Approve(Ids),
+    /// Keeps memories in Tier 1, where no engine overrides them
     Pin {
-        id: String,
-        /// Unpins it
+        #[command(flatten)]
+        ids: Ids,
+        /// Unpins them
         #[arg(long)]
         off: bool,
+    },
+    /// Keeps memories from remote providers and MCP clients
+    Private {
+        #[command(flatten)]
+        ids: Ids,
+        /// Lets them be sent again
+        #[arg(long)]
+        off: bool,
+    },
+    /// Files memories as fact, preference or insight
+    Kind {
+        kind: Kind,
+        #[command(flatten)]
+        ids: Ids,
+    },
+    /// Puts memories in a tier, or with auto leaves it to their priority
+    Tier {
+        #[arg(value_parser = ["1", "2", "3", "auto"])]
+        tier: String,
+        #[command(flatten)]
+        ids: Ids,
     },
     /// Says whether a memory helped with a query, which feeds ranking and `tierce tune`
     Rate {
@@ -156,4 +290,12 @@ pub enum MemoryCommand {
     },
     /// Reverses the last change to memories
     Undo,
+    /// Does the last undone change again
+    Redo,
+}
+
+/// It names a folder, on file systems that ignore case too.
+fn space(name: &str) -> Result<String, &'static str> {
+    let is_plain = (1..=60).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
+    is_plain.then(|| name.to_lowercase()).ok_or("use only letters, digits, - and _")
 }

@@ -8,12 +8,13 @@ use tokio::sync::Notify;
 
 use super::output::{Output, warn};
 use super::try_reader;
-use crate::assistant::{Assistant, Progress, Utterance};
-use crate::domain::{Id, SessionStatus};
+use crate::assistant::{Assistant, Progress, Thread, Utterance};
+use crate::domain::{Id, Provenance, SessionStatus};
+use crate::models::chat::Piece;
 use crate::settings::UsageError;
 use crate::text::{counted, decode, harmless, secrets, sentences};
 
-pub async fn run(assistant: &Assistant, mut text: String, remember: bool, output: Output) -> Result<()> {
+pub async fn run(assistant: &Assistant, mut text: String, remember: bool, resume: bool, output: Output) -> Result<()> {
     if text.trim().is_empty() {
         return Err(UsageError("there is nothing to ask; give the message as TEXT".to_owned()).into());
     }
@@ -30,8 +31,15 @@ pub async fn run(assistant: &Assistant, mut text: String, remember: bool, output
     let can_learn = try_reader(assistant).await;
     // An error here comes again from the reply, once the message is on disk.
     assistant.model.prepare().await.ok().and_then(|ready| ready.notice).inspect(|notice| warn(notice));
-    let (session, status) = (Id::random(), if remember { SessionStatus::Queued } else { SessionStatus::Unlearnt });
-    let (mut reply, closed) = (String::new(), Notify::new());
+    let last = if resume { Some(assistant.memory.call(|memories| memories.latest_session()).await?) } else { None };
+    let status = match last.as_ref().map(|last| (last.status, last.provenance)) {
+        Some((SessionStatus::Open, _)) if !remember => SessionStatus::Open,
+        Some((_, Provenance::DoNotRemember)) => SessionStatus::Unlearnt,
+        _ if remember => SessionStatus::Queued,
+        _ => SessionStatus::Unlearnt,
+    };
+    let session = last.map_or_else(Id::random, |last| last.id);
+    let (mut reply, mut waited, closed) = (String::new(), 0, Notify::new());
     let stop = async {
         tokio::select! {
             () = closed.notified() => {}
@@ -39,14 +47,37 @@ pub async fn run(assistant: &Assistant, mut text: String, remember: bool, output
         }
     };
     let report = |progress| {
-        let Progress::Text(piece) = progress else { return };
+        let piece = match progress {
+            Progress::Piece(Piece::Text(piece)) if reply.is_empty() => piece.trim_start().to_owned(),
+            Progress::Piece(Piece::Text(piece)) => piece,
+            Progress::Piece(Piece::WasReasoning) if output.json => return reply.clear(),
+            Progress::Piece(Piece::CutShort) => return warn("the reply reached the server's limit on its length"),
+            Progress::Piece(Piece::Waiting { cause, seconds })
+                if std::mem::replace(&mut waited, seconds) <= seconds =>
+            {
+                return warn(&format!("{cause}; trying again in {seconds} s"));
+            }
+            Progress::Prompted(prompt) if prompt.given.left_out > 0 => {
+                return warn(&format!(
+                    "the first {} did not fit the context",
+                    counted(prompt.given.left_out, "message", "messages")
+                ));
+            }
+            _ => return,
+        };
         reply += &piece;
         let mut out = std::io::stdout();
         if !output.json && out.write_all(harmless(&piece).as_bytes()).and_then(|()| out.flush()).is_err() {
             closed.notify_one();
         }
     };
-    let outcome = assistant.reply(Utterance { session, status, text, unmasked: false }, stop, report).await;
+    let outcome = assistant
+        .reply(
+            Utterance { thread: Thread { session, status: Some(status) }, text: Some(text), unmasked: false },
+            stop,
+            report,
+        )
+        .await;
     if remember && can_learn {
         super::import::learn_queued(assistant, Some(session), assistant.learns_by_llm()).await?;
     }

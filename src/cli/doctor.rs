@@ -21,13 +21,10 @@ pub async fn run(assistant: &Assistant, repair: bool, output: Output) -> Result<
             detail: format!("{} is downloaded at first use", embedder::NAME),
         },
     });
-    let chat = &assistant.settings.chat;
-    let (status, detail) = match Remote::new(chat, &chat.model) {
+    let chat = &assistant.settings.chat.server;
+    let (status, detail) = match Remote::new(chat, assistant.settings.network, "chat") {
         _ if chat.base_url.is_empty() => (Severity::Ok, "the embedded model".to_owned()),
-        Ok(_) if chat.model.is_empty() => {
-            (Severity::Warning, "chat.model is empty, and most servers need it".to_owned())
-        }
-        Ok(_) => (Severity::Ok, format!("{} at {}, not contacted", chat.model, chat.base_url)),
+        Ok(_) => (Severity::Ok, format!("{}, not contacted; `tierce models` tries it", chat.base_url)),
         Err(error) => (Severity::Warning, format!("{error:#}")),
     };
     findings.push(Finding { check: "provider", status, detail });

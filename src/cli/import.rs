@@ -1,66 +1,120 @@
-//! `tierce import`: archive first, so that nothing is lost, then learn in time order.
+//! `tierce import`, `reindex` and the demo's history: archive first, so that nothing is lost, then learn in time order.
 
+use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use jiff::{ToSpan, ZonedDateTime};
+use serde::Deserialize;
+use serde_json::json;
+use tempfile::TempDir;
 
-use super::output::{Output, bar, warn};
+use super::output::{Output, bar, download_bar, warn};
 use super::try_reader;
 use crate::assistant::Assistant;
 use crate::domain::{Id, SessionStatus};
-use crate::settings::Engine;
+use crate::settings::{Engine, Settings};
 use crate::text::counted;
-use crate::transfer::{self, Summary};
+use crate::transfer::{Import, Summary};
 
 /// Sessions read in parallel and then committed together.
 const SESSIONS_AT_ONCE: usize = 64;
-const TEXTS_AT_ONCE: usize = 512;
+const TEXTS_AT_ONCE: usize = 256;
 
-pub async fn run(assistant: &Assistant, paths: Vec<PathBuf>, output: Output) -> Result<()> {
-    for path in &paths {
-        let kind =
-            std::fs::metadata(path).with_context(|| format!("cannot read {}; check the path", path.display()))?;
-        ensure!(!kind.is_dir(), "{} is a folder; name the session files in it", path.display());
-    }
-    let archiving = assistant.memory.call(move |memories| {
-        let mut summary = Summary::default();
-        paths.iter().try_for_each(|path| transfer::import(memories, path, &mut summary, |problem| warn(&problem)))?;
-        Ok(summary)
-    });
-    let summary = archiving.await?;
-    ensure!(summary.read > 0 || summary.skipped == 0, "no line could be read as a session, so nothing was imported");
-    if try_reader(assistant).await {
-        while assistant.memory.call(|memories| memories.embed_memories(TEXTS_AT_ONCE)).await? > 0 {}
-        // Years of history would cost thousands of calls, so `auto` learns them locally.
-        learn_queued(assistant, None, assistant.settings.memory.engine == Engine::Llm).await?;
-        let progress = bar(
-            "embedding",
-            assistant.memory.call(|memories| memories.messages_without_vectors()).await? as u64,
-            "{pos}/{len} messages",
-        );
-        while let done @ 1.. = assistant.memory.call(|memories| memories.embed_messages(TEXTS_AT_ONCE)).await? {
-            progress.inc(done as u64);
-        }
-    }
-    assistant.memory.call(|memories| memories.catch_up().and_then(|_| memories.is_building(true))).await?;
+pub async fn run(assistant: &Assistant, paths: Vec<PathBuf>, dry_run: bool, output: Output) -> Result<()> {
+    let summary = import(assistant, paths, dry_run).await?;
     output.emit(&summary, || {
-        let stored = summary.stored;
+        let (stored, formats) = (summary.stored, summary.formats.iter().copied().collect::<Vec<_>>().join(", "));
         let mut text = format!(
-            "Imported {} and {}",
+            "{} {} and {}",
+            if dry_run { "Would import" } else { "Imported" },
             counted(stored.sessions, "new session", "new sessions"),
             counted(stored.messages, "new message", "new messages")
         );
         let extras = [
-            ("restored", stored.memories, "memory", "memories"),
+            ("with", stored.memories, "saved memory", "saved memories"),
             ("masked", summary.secrets, "secret", "secrets"),
-            ("skipped", summary.skipped, "bad line", "bad lines"),
+            ("skipped", summary.skipped, "bad record", "bad records"),
         ];
-        extras
-            .into_iter()
-            .filter(|extra| extra.1 > 0)
-            .for_each(|(verb, count, one, many)| text += &format!("; {verb} {}", counted(count, one, many)));
-        text + "."
+        for (verb, count, one, many) in extras.into_iter().filter(|extra| extra.1 > 0) {
+            text += &format!("; {verb} {}", counted(count, one, many));
+        }
+        if formats.is_empty() { text + "." } else { format!("{text} ({formats}).") }
     })
+}
+
+pub async fn reindex(assistant: &Assistant, output: Output) -> Result<()> {
+    assistant.load_models().await?;
+    let messages = index(assistant).await?;
+    output.emit(&json!({"messages": messages}), || format!("Embedded {}.", counted(messages, "message", "messages")))
+}
+
+/// A throwaway store with the invented history in `assets/demo.jsonl`, shifted so that it ends today.
+pub async fn demo(settings: &Settings) -> Result<TempDir> {
+    #[derive(Deserialize)]
+    struct Chat {
+        days_ago: i64,
+        time: jiff::civil::Time,
+        turns: Vec<String>,
+    }
+    let (folder, now) = (tempfile::Builder::new().prefix("tierce-demo").tempdir()?, ZonedDateTime::now());
+    let mut file = tempfile::NamedTempFile::new()?;
+    for line in include_str!("../../assets/demo.jsonl").lines() {
+        let Chat { days_ago, time, turns } = serde_json::from_str(line)?;
+        let started = now.date().checked_sub(days_ago.days())?.to_datetime(time).min(now.datetime());
+        let messages = turns
+            .iter()
+            .zip(["user", "assistant"].iter().cycle())
+            .map(|(text, role)| json!({"role": role, "content": text}));
+        writeln!(file, "{}", json!({"started": started, "messages": messages.collect::<Vec<_>>()}))?;
+    }
+    let mut settings = settings.clone();
+    settings.memory.engine = Engine::Local;
+    let assistant = Assistant::new(folder.path().to_owned(), Arc::new(settings), download_bar());
+    import(&assistant, vec![file.path().to_owned()], false).await?;
+    let released = assistant.memory.call(|memories| {
+        memories.release();
+        Ok(())
+    });
+    released.await.map(|()| folder)
+}
+
+async fn import(assistant: &Assistant, paths: Vec<PathBuf>, dry_run: bool) -> Result<Summary> {
+    let archiving = assistant.memory.call(move |memories| {
+        let reading = bar("reading", 0, "{decimal_bytes}/{decimal_total_bytes}");
+        let progress = |bytes, total| {
+            reading.set_length(total);
+            reading.inc(bytes)
+        };
+        Import { dry_run, warn: &|problem| reading.suspend(|| warn(problem)), progress: &progress }
+            .run(memories, &paths)
+    });
+    let summary = archiving.await?;
+    ensure!(summary.read > 0 || summary.skipped == 0, "no record could be read, so nothing was imported");
+    if dry_run {
+        return Ok(summary);
+    }
+    if try_reader(assistant).await {
+        while assistant.memory.call(|memories| memories.embed_memories(TEXTS_AT_ONCE)).await? > 0 {}
+        // Years of history would cost thousands of calls, so `auto` learns them locally.
+        learn_queued(assistant, None, assistant.settings.memory.engine == Engine::Llm).await?;
+    }
+    if let Err(error) = index(assistant).await {
+        warn(&format!("{error:#}. All is stored; `tierce reindex` finishes the indexes"));
+    }
+    Ok(summary)
+}
+
+/// Returns how many messages it embedded.
+async fn index(assistant: &Assistant) -> Result<usize> {
+    let waiting = assistant.memory.call(|memories| memories.messages_without_vectors()).await?;
+    let progress = bar("embedding", waiting as u64, "{pos}/{len} messages");
+    while let done @ 1.. = assistant.memory.call(|memories| memories.embed_messages(TEXTS_AT_ONCE)).await? {
+        progress.inc(done as u64);
+    }
+    assistant.memory.call(|memories| memories.catch_up().and_then(|_| memories.is_building(true))).await?;
+    Ok(progress.position() as usize)
 }
 
 pub async fn learn_queued(assistant: &Assistant, only: Option<Id>, by_llm: bool) -> Result<()> {

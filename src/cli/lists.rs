@@ -1,92 +1,143 @@
 //! Read-only listings of the bank.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::ZonedDateTime;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::args::SessionsCommand;
+use super::args::FilterArgs;
 use super::output::Output;
-use crate::domain::{Memory, Moment, SessionStatus, Standing};
+use crate::domain::{Id, Memory, Per, Standing};
 use crate::memory::bank::Bank;
-use crate::memory::profile;
+use crate::memory::browse::{self, Filter, Shelf};
+use crate::memory::recall::{View, ledger};
 use crate::memory::tiers::{self, Priority};
+use crate::memory::{Memories, profile};
+use crate::settings::Settings;
 use crate::text::{counted, one_line};
 
-pub fn sessions(bank: &Bank, command: &SessionsCommand, output: Output) -> Result<()> {
-    if matches!(command, SessionsCommand::Projects) {
-        return projects(bank, output);
-    }
-    output.hint(bank.sessions.is_empty(), "no sessions yet; run `tierce` to chat");
-    for session in bank.sessions_in_order().into_iter().map(|note| &note.session) {
-        let undecided = match session.status {
-            SessionStatus::Open => "waiting for your review",
-            SessionStatus::Queued => "waiting to be learnt from",
-            _ => "asked without --remember",
-        };
-        let (keep, reason) = session.gate.as_ref().map_or((false, undecided), |gate| (gate.keep, &gate.reason));
-        let (probability, overridden) = (
-            session.gate.as_ref().map(|gate| gate.probability),
-            session.gate.as_ref().is_some_and(|gate| gate.overridden),
-        );
-        let row = json!({
-            "id": session.id, "source_id": session.source_id, "started": session.started.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(), "project": session.project,
-            "gate": {"keep": keep, "reason": reason, "probability": probability, "overridden": overridden},
+pub fn memories(bank: &Bank, args: FilterArgs, output: Output) -> Result<()> {
+    let project = |name: String| {
+        let named = bank.projects.values().find(|project| {
+            project.id.starts_with(&name) || project.label.to_lowercase().contains(&name.to_lowercase())
         });
-        let verdict = probability.map_or("         ".to_owned(), |probability| {
-            format!("{} {probability:.2}", if keep { "KEEP" } else { "SKIP" })
+        named
+            .map(|project| project.id)
+            .with_context(|| format!("there is no project `{name}`; `tierce sessions projects` lists them"))
+    };
+    let FilterArgs { search, all, standing, kind, tier, area, category, as_of, .. } = args;
+    let (shelf, tier) = (if all { Shelf::All } else { standing }, tier.map(|tier| tier as u8));
+    let filter = Filter {
+        search: search.join(" "),
+        project: args.project.map(project).transpose()?,
+        kind,
+        tier,
+        area,
+        category,
+        shelf,
+        as_of,
+    };
+    let listed = filter.list(bank, ZonedDateTime::now().date());
+    let hint = if filter == Filter::default() {
+        "nothing is remembered yet; chat with `tierce`, or use `tierce memory add`"
+    } else {
+        "no memory matches"
+    };
+    output.hint(listed.is_empty(), hint);
+    listed.into_iter().try_for_each(|listed| memory(bank, listed, Some(&filter), output))
+}
+
+pub fn memory(bank: &Bank, memory: &Memory, filter: Option<&Filter>, output: Output) -> Result<()> {
+    let standing = memory.standing(filter.unwrap_or(&Filter::default()).moment(ZonedDateTime::now().date()));
+    output.emit(&row(bank, memory, standing)?, || line(bank, memory, standing))
+}
+
+/// With the messages around its source, its versions and the terms of its priority.
+pub fn detail(memories: &mut Memories, id: Id, output: Output) -> Result<()> {
+    let (memory, now) = (memories.get(id)?, Filter::default().moment(ZonedDateTime::now().date()));
+    let source = memory.sources.first();
+    let mut around = source.map(|source| memories.transcript(source.session, false)).transpose()?.unwrap_or_default();
+    let place =
+        around.iter().position(|message| source.is_some_and(|source| source.message == message.id)).unwrap_or(0);
+    around = around.into_iter().take(place + 2).skip(place.saturating_sub(1)).collect();
+    let bank = memories.bank()?;
+    let (mut row, versions) = (row(bank, &memory, memory.standing(now))?, browse::versions(bank, id));
+    (row["conversation"], row["versions"]) = (json!(around), json!(versions));
+    output.emit(&row, || {
+        let said: String = around
+            .iter()
+            .map(|message| format!("\n  {}: {}", message.role, crate::text::shorten(&message.text, 300)))
+            .collect();
+        let versions: String = versions
+            .iter()
+            .map(|version| format!("\n  {} {}", version.held, line(bank, version, version.standing(now))))
+            .collect();
+        let priority = bank.placements.get(&id).map_or(String::new(), |placement| {
+            format!("\n  {}", Priority::of(&memory, placement, jiff::Timestamp::now()))
         });
-        let by_user = if overridden { " (overridden by you)" } else { "" };
+        format!(
+            "{}\n\nSource: {}{said}\n\nVersions{versions}\n\nPriority{priority}",
+            line(bank, &memory, memory.standing(now)),
+            memory.origin
+        )
+    })
+}
+
+pub fn agenda(bank: &Bank, output: Output) -> Result<()> {
+    let planned = browse::agenda(bank, (&ZonedDateTime::now()).into());
+    output.hint(planned.is_empty(), "there are no open to-dos or coming events");
+    planned.into_iter().try_for_each(|(day, memory)| {
+        let mut row = row(bank, memory, Standing::Current)?;
+        row["day"] = json!(day);
         output.emit(&row, || {
             format!(
-                "{}  {}  {verdict}  {reason}{by_user}",
-                session.id.short(),
-                session.started.strftime("%Y-%m-%d %H:%M")
+                "{:10}  {}",
+                day.map_or(String::new(), |day| day.to_string()),
+                line(bank, memory, Standing::Current)
             )
-        })?;
-    }
-    Ok(())
+        })
+    })
 }
 
-fn projects(bank: &Bank, output: Output) -> Result<()> {
-    output.hint(bank.projects.is_empty(), "no projects yet");
-    for project in bank.projects.values() {
-        let mut state: Vec<&Memory> =
-            bank.live().map(|note| &note.memory).filter(|memory| memory.project == Some(project.id)).collect();
-        state.sort_by_key(|memory| memory.learnt);
-        let state: Vec<&str> = state.into_iter().map(|memory| memory.text.as_str()).collect();
-        let row = json!({"id": project.id, "label": project.label, "status": project.status, "sessions": project.sessions, "state": state});
-        let lines: String = state.iter().map(|text| format!("\n  {text}")).collect();
-        output.emit(&row, || {
+pub fn ledger(bank: &Bank, settings: &Settings, per: Option<Per>, output: Output) -> Result<()> {
+    let accounts =
+        ledger::accounts(View { bank, settings, now: (&ZonedDateTime::now()).into(), leaves_machine: false }, per);
+    output.hint(accounts.is_empty(), "nothing is logged yet; say something like \"lunch €12.50\" in a chat");
+    accounts.iter().try_for_each(|account| {
+        output.emit(account, || {
+            let bars = account.totals.iter().map(|(period, total)| {
+                let cells = (account.share(total.value) * 24.0).ceil() as usize;
+                format!("  {}  {:24}  {total}\n", period.first, "█".repeat(cells))
+            });
+            let goal = account.goal.as_ref().map_or(String::new(), |goal| format!("  now: {}\n", goal.verdict));
             format!(
-                "{} ({}, {}){lines}",
-                project.label,
-                project.status,
-                counted(project.sessions.len(), "session", "sessions")
+                "{}, {} by {}\n{}{goal}",
+                account.category,
+                counted(account.entries, "entry", "entries"),
+                account.per,
+                bars.collect::<String>()
             )
-        })?;
-    }
-    Ok(())
+        })
+    })
 }
 
-pub fn memories(bank: &Bank, all: bool, output: Output) -> Result<()> {
-    let listed = bank.listed(ZonedDateTime::now().date(), all);
-    output.hint(listed.is_empty(), "nothing is remembered yet; chat with `tierce`, or use `tierce memory add`");
-    listed.into_iter().try_for_each(|listed| memory(bank, listed, output))
-}
-
-pub fn memory(bank: &Bank, memory: &Memory, output: Output) -> Result<()> {
-    let now = ZonedDateTime::now();
-    let (tier, standing) =
-        (tiers::tier(bank, memory.id), memory.standing(Moment { instant: jiff::Timestamp::MAX, date: now.date() }));
+fn row(bank: &Bank, memory: &Memory, standing: Standing) -> Result<Value> {
     let mut row = serde_json::to_value(memory)?;
-    row["tier"] = json!(tier);
+    row["tier"] = json!(tiers::tier(bank, memory.id));
     row["standing"] = json!(standing);
     row["priority"] =
-        json!(bank.placements.get(&memory.id).map(|placement| Priority::of(memory, placement, now.timestamp())));
-    let suffix = if standing == Standing::Current { String::new() } else { format!("  [{standing}]") };
-    output.emit(&row, || {
-        format!("{}  {tier}  {:7}  {}{suffix}", memory.id.short(), memory.label(), one_line(&memory.text))
-    })
+        json!(bank.placements.get(&memory.id).map(|placement| Priority::of(memory, placement, jiff::Timestamp::now())));
+    Ok(row)
+}
+
+fn line(bank: &Bank, memory: &Memory, standing: Standing) -> String {
+    let tags: String = memory.tags(standing).iter().map(|tag| format!("  [{tag}]")).collect();
+    format!(
+        "{}  {}  {:7}  {}{tags}",
+        memory.id.short(),
+        tiers::tier(bank, memory.id),
+        memory.label(),
+        one_line(&memory.text)
+    )
 }
 
 pub fn profile(bank: &Bank, output: Output) -> Result<()> {

@@ -1,16 +1,16 @@
 //! `tierce memory` and `tierce tune`.
 
-use std::io::IsTerminal;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jiff::ZonedDateTime;
 use serde_json::json;
 
-use super::args::MemoryCommand;
-use super::output::{Output, warn};
+use super::args::{Ids, MemoryCommand};
+use super::output::{Output, confirm, warn};
 use super::{lists, try_reader};
 use crate::assistant::Assistant;
-use crate::memory::Memories;
+use crate::domain::Id;
+use crate::memory::{Change, Memories};
+use crate::settings::Settings;
 use crate::text::secrets;
 
 pub async fn run(assistant: &Assistant, command: MemoryCommand, output: Output) -> Result<()> {
@@ -22,50 +22,65 @@ pub async fn run(assistant: &Assistant, command: MemoryCommand, output: Output) 
             );
         }
     }
-    assistant.memory.call(move |memories| perform(memories, command, output)).await
+    let settings = assistant.settings.clone();
+    assistant.memory.call(move |memories| perform(memories, command, &settings, output)).await
 }
 
-fn perform(memories: &mut Memories, command: MemoryCommand, output: Output) -> Result<()> {
+fn perform(memories: &mut Memories, command: MemoryCommand, settings: &Settings, output: Output) -> Result<()> {
     let now = ZonedDateTime::now();
-    let changed = match command {
-        MemoryCommand::List { all } => return lists::memories(memories.bank()?, all, output),
+    let (change, Ids { ids }) = match command {
+        MemoryCommand::List(filter) => return lists::memories(memories.bank()?, filter, output),
+        MemoryCommand::Show { id } => return memories.resolve(&id).and_then(|id| lists::detail(memories, id, output)),
         MemoryCommand::Profile => return lists::profile(memories.bank()?, output),
+        MemoryCommand::Agenda => return lists::agenda(memories.bank()?, output),
+        MemoryCommand::Ledger { per } => return lists::ledger(memories.bank()?, settings, per, output),
         MemoryCommand::Undo => {
             return memories
                 .undo()
                 .and_then(|label| output.emit(&json!({"undone": label}), || format!("Undone: {label}.")));
         }
-        MemoryCommand::Add { text } => memories.add(&text.join(" "), &now)?,
+        MemoryCommand::Redo => {
+            return memories
+                .redo()
+                .and_then(|label| output.emit(&json!({"redone": label}), || format!("Redone: {label}.")));
+        }
+        MemoryCommand::Add { text } => {
+            return memories.add(&text.join(" "), &now).and_then(|added| show(memories, &[added.id], output));
+        }
         MemoryCommand::Edit { id, text } => {
-            memories.resolve(&id).and_then(|id| memories.edit(id, &text.join(" "), &now))?
-        }
-        MemoryCommand::Forget { id } => {
             let id = memories.resolve(&id)?;
-            confirm(&format!("Forget \"{}\"?", memories.get(id)?.text))?;
-            memories.forget(id)?
+            return memories.edit(id, &text.join(" "), &now).and_then(|_| show(memories, &[id], output));
         }
-        MemoryCommand::Restore { id } => memories.resolve(&id).and_then(|id| memories.restore(id))?,
-        MemoryCommand::Pin { id, off } => memories
-            .resolve(&id)
-            .and_then(|id| memories.set("pin or unpin a memory", id, |memory| memory.pinned = !off))?,
         MemoryCommand::Rate { id, query, irrelevant } => {
             let id = memories.resolve(&id)?;
-            memories.give_feedback(id, &query.join(" "), !irrelevant)?;
-            memories.get(id)?
+            return memories
+                .give_feedback(id, &query.join(" "), !irrelevant)
+                .and_then(|()| show(memories, &[id], output));
         }
+        MemoryCommand::Forget(ids) => (Change::Forget, ids),
+        MemoryCommand::Retire(ids) => (Change::Retire, ids),
+        MemoryCommand::Restore(ids) => (Change::Restore, ids),
+        MemoryCommand::Merge(ids) => (Change::Merge, ids),
+        MemoryCommand::Approve(ids) => (Change::Approve, ids),
+        MemoryCommand::Pin { ids, off } => (Change::Pin(!off), ids),
+        MemoryCommand::Private { ids, off } => (Change::Private(!off), ids),
+        MemoryCommand::Kind { kind, ids } => (Change::Kind(kind), ids),
+        MemoryCommand::Tier { tier, ids } => (Change::Tier(tier.parse().ok()), ids),
     };
-    lists::memory(memories.bank()?, &changed, output)
+    let mut ids = ids.iter().map(|id| memories.resolve(id)).collect::<Result<Vec<_>>>()?;
+    ids.sort();
+    ids.dedup();
+    if change == Change::Forget {
+        let texts = ids.iter().map(|&id| Ok(format!("\"{}\"", memories.get(id)?.text))).collect::<Result<Vec<_>>>()?;
+        confirm(&format!("Forget {}?", texts.join(", ")))?;
+    }
+    memories.apply(change, &ids)?;
+    show(memories, &ids, output)
 }
 
-/// Asks only a person at a terminal.
-fn confirm(question: &str) -> Result<()> {
-    if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
-        eprint!("{} [y/N] ", crate::text::harmless(question));
-        let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
-        ensure!(answer.trim().to_lowercase().starts_with('y'), "nothing was forgotten");
-    }
-    Ok(())
+fn show(memories: &mut Memories, ids: &[Id], output: Output) -> Result<()> {
+    let bank = memories.bank()?;
+    ids.iter().filter_map(|&id| bank.get(id)).try_for_each(|note| lists::memory(bank, &note.memory, None, output))
 }
 
 pub async fn tune(assistant: &Assistant, output: Output) -> Result<()> {

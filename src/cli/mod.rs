@@ -2,28 +2,31 @@
 
 mod args;
 mod ask;
+mod config;
 mod doctor;
 mod import;
 mod lists;
 mod memory;
 mod output;
 mod queries;
+mod sessions;
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use directories::ProjectDirs;
 
 use self::args::{Cli, Command};
 use self::output::{Output, download_bar, warn};
 use crate::assistant::Assistant;
 use crate::settings::{Settings, UsageError};
-use crate::{store, transfer, tui};
+use crate::{mcp, store, transfer, tui};
 
+/// The `tierce` command.
 pub fn run() -> ExitCode {
     let mut cli = Cli::parse();
     cli.set = every_setting();
@@ -70,8 +73,25 @@ async fn dispatch(cli: Cli) -> Result<()> {
             .map(pick)
             .context("there is no home folder; give --data-dir and --config")
     };
-    let command = cli.command.unwrap_or(Command::Chat);
-    if let Some(file) = cli.config.as_ref().filter(|_| !matches!(command, Command::Chat)) {
+    let command = match cli.command.unwrap_or(Command::Chat { incognito: false }) {
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tierce", &mut script);
+            return Ok(std::io::stdout().write_all(&script)?);
+        }
+        Command::Man { folder: None } => {
+            return Ok(clap_mangen::Man::new(Cli::command()).render(&mut std::io::stdout())?);
+        }
+        Command::Man { folder: Some(folder) } => {
+            let written =
+                std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+            return written.with_context(|| format!("cannot write to {}", folder.display()));
+        }
+        command => command,
+    };
+    if let Some(file) =
+        cli.config.as_ref().filter(|_| !matches!(command, Command::Chat { .. } | Command::Config { .. }))
+    {
         ensure!(
             file.exists(),
             "the config file {} does not exist; create it (it may be empty) or leave out --config",
@@ -79,41 +99,54 @@ async fn dispatch(cli: Cli) -> Result<()> {
         );
     }
     let config = cli.config.map_or_else(|| standard(|folders| folders.config_dir().join("config.toml")), Ok)?;
-    let folder =
-        store::space_folder(&cli.data_dir.map_or_else(|| standard(|folders| folders.data_dir().to_owned()), Ok)?);
-    let (settings, output) = (Settings::load(&config, &cli.set)?, Output { json: cli.json });
-    let start = |folder, settings| Assistant::new(folder, Arc::new(settings), download_bar());
+    let data = cli.data_dir.map_or_else(|| standard(|folders| folders.data_dir().to_owned()), Ok)?;
+    let (folder, settings, output) =
+        (store::space_folder(&data, &cli.space), Settings::load(&config, &cli.set)?, Output { json: cli.json });
+    let start = || Assistant::new(folder.clone(), Arc::new(settings.clone()), download_bar());
     match command {
-        Command::Chat => tui::run(folder, config, settings).await,
+        Command::Chat { incognito } => {
+            tui::run(tui::Launch { folder, config, space: cli.space, incognito, is_demo: false }, settings).await
+        }
+        Command::Demo => {
+            let folder = import::demo(&settings).await?;
+            let launch = tui::Launch {
+                folder: folder.path().to_owned(),
+                config,
+                space: "demo".to_owned(),
+                incognito: false,
+                is_demo: true,
+            };
+            tui::run(launch, settings).await
+        }
         Command::Train { from, assets } => {
             tokio::task::spawn_blocking(move || crate::train::run(&assets, from, &download_bar())).await?
         }
-        Command::Read => crate::train::show_labels(&*start(folder, settings).reader().await?),
-        Command::Ask { text, remember } => ask::run(&start(folder, settings), text.join(" "), remember, output).await,
-        Command::Import { paths } => import::run(&start(folder, settings), paths, output).await,
-        Command::Export => {
-            start(folder, settings)
+        Command::Read => crate::train::show_labels(&*start().reader().await?),
+        Command::Ask { text, remember, resume } => ask::run(&start(), text.join(" "), remember, resume, output).await,
+        Command::Import { paths, dry_run } => import::run(&start(), paths, dry_run, output).await,
+        Command::Reindex => import::reindex(&start(), output).await,
+        Command::Export { format } => {
+            start()
                 .memory
-                .call(|memories| transfer::export(memories, std::io::BufWriter::new(std::io::stdout())))
+                .call(move |memories| transfer::export(memories, format, std::io::BufWriter::new(std::io::stdout())))
                 .await
         }
-        Command::Sessions(command) => {
-            start(folder, settings)
-                .memory
-                .call(move |memories| lists::sessions(memories.bank()?, &command, output))
-                .await
-        }
-        Command::Search { query, limit } => queries::search(&start(folder, settings), query, limit, output).await,
-        Command::Recall { query, budget, deep } => {
-            queries::recall(&start(folder, settings), query, budget, deep, output).await
-        }
-        Command::Memory(command) => memory::run(&start(folder, settings), command, output).await,
-        Command::Tune => memory::tune(&start(folder, settings), output).await,
-        Command::Doctor { repair } => doctor::run(&start(folder, settings), repair, output).await,
+        Command::Sessions(command) => sessions::run(&start(), command, output).await,
+        Command::Search { query, limit } => queries::search(&start(), query, limit, output).await,
+        Command::Recall { query, budget, deep } => queries::recall(&start(), query, budget, deep, output).await,
+        Command::Memory(command) => memory::run(&start(), command, output).await,
+        Command::Tune => memory::tune(&start(), output).await,
+        Command::Mcp { read_only } => mcp::serve(start(), read_only).await,
+        Command::Models => config::models(&start(), output).await,
+        Command::Config { keys: true } => config::keys(&settings, output),
+        Command::Config { keys: false } => config::show(&settings, &config, &folder, output),
+        Command::Doctor { repair } => doctor::run(&start(), repair, output).await,
+        Command::Completions { .. } | Command::Man { .. } => Ok(()),
     }
 }
 
-/// Loads the embedder for a command that can do without it, and tells whether it is there.
+/// Loads the models for a command that can do without them, and tells whether the embedder is there.
 async fn try_reader(assistant: &Assistant) -> bool {
-    assistant.reader().await.inspect_err(|error| warn(&format!("{error:#}"))).is_ok()
+    assistant.load_models().await.inspect_err(|error| warn(&format!("{error:#}"))).ok();
+    assistant.reader().await.is_ok()
 }

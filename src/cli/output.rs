@@ -1,14 +1,14 @@
 //! Results go to standard output, as text or JSON; progress and warnings go to standard error.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::models::hub::{Download, OnDownload};
-use crate::text::harmless;
+use crate::text::{harmless, json_line};
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -17,7 +17,7 @@ pub struct Output {
 
 impl Output {
     pub fn emit(self, value: &impl Serialize, readable: impl FnOnce() -> String) -> Result<()> {
-        let line = if self.json { serde_json::to_string(value)? } else { harmless(&readable()).into_owned() };
+        let line = if self.json { json_line(value)? } else { harmless(&readable()).into_owned() };
         Ok(writeln!(std::io::stdout(), "{line}")?)
     }
 
@@ -35,6 +35,17 @@ pub fn warn(text: &str) {
 
 pub fn complain(label: &str, text: &str) {
     writeln!(std::io::stderr(), "{label}: {}", harmless(text)).ok();
+}
+
+/// Asks only a person at a terminal.
+pub fn confirm(question: &str) -> Result<()> {
+    if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+        eprint!("{} [y/N] ", harmless(question));
+        let mut answer = String::new();
+        std::io::stdin().read_line(&mut answer)?;
+        ensure!(answer.trim().to_lowercase().starts_with('y'), "nothing was changed");
+    }
+    Ok(())
 }
 
 /// Drawn only on a terminal.

@@ -23,7 +23,8 @@ struct Request {
 
 pub async fn search(assistant: &Assistant, query: QueryArgs, limit: usize, output: Output) -> Result<()> {
     let answer = async |question: Question| {
-        let hits = assistant.memory.call(move |memories| memories.search(&question.text, &question.now, limit)).await?;
+        let hits =
+            assistant.memory.call(move |memories| memories.search(&question.text, &question.now, limit, false)).await?;
         let rows = hits.iter().map(|hit| {
             let message = &hit.message;
             json!({"source_id": message.source_id, "session": message.session, "text": hit.text, "score": hit.score, "role": message.role, "at": message.at.timestamp()})
@@ -67,6 +68,13 @@ async fn each_question(
     answer: impl AsyncFn(Question) -> Result<()>,
 ) -> Result<()> {
     try_reader(assistant).await;
+    if assistant
+        .memory
+        .call(|memories| Ok(memories.embedder_has_changed()? && memories.messages_without_vectors()? > 0))
+        .await?
+    {
+        warn("the embedder has changed, so the archive is searched by words alone until `tierce reindex` has run");
+    }
     let question = |request: Request| {
         let now = request
             .now

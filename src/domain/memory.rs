@@ -50,9 +50,20 @@ pub struct Memory {
     /// Never sent to a remote provider.
     #[serde(default)]
     pub private: bool,
+    /// The tier that the user has put it in, whatever its priority.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen_tier: Option<u8>,
+    /// When the user last changed it by hand, which settles whose version stands when two stores are merged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Timestamp>,
+    /// The MCP client that wrote or forgot it, until the user has looked at it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unreviewed_from: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Kind {
@@ -109,8 +120,9 @@ pub enum Stance {
 }
 
 /// In rising order of precedence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Origin {
     Client,
     Imported,
@@ -169,6 +181,8 @@ pub enum Outcome {
     Cancelled,
     /// It never was true, so it is no part of the user's history.
     Corrected,
+    /// The user has made it part of another memory.
+    Merged,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -237,6 +251,9 @@ impl Memory {
             forgotten: None,
             pinned: false,
             private: false,
+            chosen_tier: None,
+            changed: None,
+            unreviewed_from: None,
         }
     }
 
@@ -298,6 +315,20 @@ impl Memory {
         }
     }
 
+    /// Whatever sets it apart from an ordinary memory that holds, in words for lists.
+    pub fn tags(&self, standing: Standing) -> Vec<String> {
+        let state = match (standing, &self.retired) {
+            (Standing::Current, _) => None,
+            (Standing::Retired, Some(retired)) => Some(retired.how.to_string()),
+            _ => Some(standing.to_string()),
+        };
+        let flags = [(self.pinned, "pinned"), (self.private, "private")]
+            .into_iter()
+            .filter(|flag| flag.0)
+            .map(|flag| flag.1.to_owned());
+        state.into_iter().chain(flags).chain(self.unreviewed_from.iter().map(|client| format!("by {client}"))).collect()
+    }
+
     /// A short word for lists.
     pub fn label(&self) -> &'static str {
         match (&self.form, self.kind) {
@@ -323,6 +354,9 @@ pub struct Placement {
     pub affinity: f32,
     pub uses: u32,
     pub last_used: Timestamp,
+    /// When it last changed tier, and from which.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<(Timestamp, u8)>,
 }
 
 /// One undoable step in the log.

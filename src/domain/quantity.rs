@@ -94,7 +94,9 @@ impl fmt::Display for Quantity {
 }
 
 /// The period over which a goal is set or figures are broken down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Per {
@@ -102,6 +104,12 @@ pub enum Per {
     Week,
     Month,
     Year,
+}
+
+impl Per {
+    pub fn current(self) -> String {
+        if self == Self::Day { "today".to_owned() } else { format!("this {self}") }
+    }
 }
 
 #[cfg(test)]

@@ -27,6 +27,12 @@ pub struct Message {
     pub source_id: Option<String>,
 }
 
+impl Message {
+    pub fn new(session: Id, role: Role, text: String, at: ZonedDateTime) -> Self {
+        Self { id: Id::random(), session, role, text, at, name: None, source_id: None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub id: Id,
@@ -48,6 +54,31 @@ pub struct Session {
     /// It was reviewed before the llm engine had answered, whose proposals are still to be offered.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_llm: bool,
+    /// The user's name for it, or the one that it was imported with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Provenance::is_chat")]
+    pub provenance: Provenance,
+}
+
+/// What a session's messages are worth as evidence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Provenance {
+    #[default]
+    Chat,
+    /// A chat whose file gave no dates. It may be old, so it overrides nothing that was said in a dated one.
+    Undated,
+    /// A chat that the user had told another product not to remember. Only their own searches find it.
+    DoNotRemember,
+    /// No chat, but one memory from another product or a list, kept as a message so that it is learnt in its turn.
+    Saved,
+}
+
+impl Provenance {
+    fn is_chat(&self) -> bool {
+        *self == Self::Chat
+    }
 }
 
 impl Session {
@@ -62,7 +93,14 @@ impl Session {
             project: None,
             learnt: 0,
             awaits_llm: false,
+            title: None,
+            provenance: Provenance::Chat,
         }
+    }
+
+    /// Whether it is a conversation that the user can open.
+    pub fn is_listed(&self) -> bool {
+        self.status != SessionStatus::Purged && self.provenance != Provenance::Saved
     }
 }
 
@@ -76,7 +114,7 @@ pub enum SessionStatus {
     /// Archived and not to be learnt from, as a plain `ask` is.
     Unlearnt,
     Done,
-    /// A tombstone without text, which keeps a purged session from being imported again.
+    /// A tombstone without text, which keeps a deleted session from being imported again.
     Purged,
 }
 

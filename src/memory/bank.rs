@@ -7,16 +7,19 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use heed::{RoTxn, RwTxn};
 use jiff::Timestamp;
-use jiff::civil::Date;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::note::Note;
 use super::recall::Policy;
 use super::semantic::{self, Semantic};
-use crate::domain::{Feedback, Id, Memory, Moment, Operation, Placement, Project, Session, Source, Vector};
+use crate::domain::{
+    Feedback, Id, Memory, Message, Operation, Placement, Project, Provenance, Session, Source, Vector,
+};
 use crate::models::reader::Sense;
 use crate::store::{Store, Table};
+
+pub const REDACTED: &str = "[…]";
 
 #[derive(Clone, Debug)]
 pub struct SessionNote {
@@ -86,13 +89,15 @@ impl Bank {
             before.push((id, old.get(id).map(|note| note.memory.clone())));
         }
         if let Some(label) = label.filter(|_| !before.is_empty()) {
+            tables.undone.clear(txn)?;
             let number = tables.journal.len(txn)? as u32;
             tables.journal.put(txn, &number, &Operation { at: Timestamp::now(), label: label.to_owned(), before })?;
         }
         for (id, note) in differences(&old.sessions, &self.sessions, Arc::ptr_eq) {
             tables.sessions.set(txn, id, note.map(|note| &note.session))?;
-            if let Some(topic) = note.and_then(|note| note.topic.as_ref()) {
-                tables.senses.put(txn, id.as_bytes(), topic.as_bytes())?;
+            match note.and_then(|note| note.topic.as_ref()) {
+                Some(topic) => tables.senses.put(txn, id.as_bytes(), topic.as_bytes())?,
+                None => drop(tables.senses.delete(txn, id.as_bytes())?),
             }
         }
         save_plain(&tables.projects, txn, &old.projects, &self.projects)?;
@@ -113,17 +118,6 @@ impl Bank {
 
     pub fn live(&self) -> impl Iterator<Item = &Note> {
         self.notes().filter(|note| note.memory.is_live())
-    }
-
-    /// Oldest first: those that hold today or, with `all`, every one.
-    pub fn listed(&self, today: Date, all: bool) -> Vec<&Memory> {
-        let mut listed: Vec<&Memory> = self
-            .notes()
-            .map(|note| &note.memory)
-            .filter(|memory| all || memory.holds(Moment { instant: Timestamp::MAX, date: today }))
-            .collect();
-        listed.sort_by_key(|memory| (memory.learnt, memory.sources.first().map(|source| source.span.start)));
-        listed
     }
 
     pub fn put(&mut self, note: Note) {
@@ -154,6 +148,10 @@ impl Bank {
         }
     }
 
+    pub fn provenance(&self, session: Id) -> Provenance {
+        self.sessions.get(&session).map(|note| note.session.provenance).unwrap_or_default()
+    }
+
     /// Oldest first.
     pub fn sessions_in_order(&self) -> Vec<&SessionNote> {
         let mut sessions: Vec<&SessionNote> = self.sessions.values().map(Arc::as_ref).collect();
@@ -170,6 +168,30 @@ impl Bank {
     pub fn latest_version<'a>(&'a self, note: &'a Note, stop: impl Fn(&Note) -> bool) -> &'a Note {
         let next = |note: &&'a Note| self.get(note.memory.retired.as_ref().filter(|_| !stop(note))?.successor?);
         std::iter::successors(Some(note), next).take(self.notes.len()).last().unwrap_or(note)
+    }
+
+    /// The message with a mark in place of what has been forgotten and, if it is to leave the machine, what is private.
+    pub fn redacted(&self, message: &Message, leaves_machine: bool) -> String {
+        let hides = |note: &&Note| note.memory.forgotten.is_some() || (note.memory.private && leaves_machine);
+        let sources = self.citing(message.id).filter(hides).flat_map(|note| spans(&note.memory));
+        let mut hidden: Vec<_> =
+            sources.filter(|source| source.message == message.id).map(|source| &source.span).collect();
+        hidden.sort_by_key(|span| span.start);
+        let (mut text, mut from) = (String::new(), 0);
+        for span in hidden {
+            if let Some(before) = message.text.get(from..span.start) {
+                text += before;
+                text += REDACTED;
+            }
+            from = from.max(span.end);
+        }
+        text + message.text.get(from..).unwrap_or_default()
+    }
+
+    /// Whether the words have been forgotten, so that nothing may be learnt from them.
+    pub fn has_forgotten(&self, said: &Source) -> bool {
+        let forgotten = self.citing(said.message).filter(|note| note.memory.forgotten.is_some());
+        forgotten.flat_map(|note| spans(&note.memory)).any(|source| source.overlaps(said.message, &said.span))
     }
 
     pub fn semantic(&self) -> &[Semantic] {

@@ -1,16 +1,18 @@
-//! What the user does to memories directly. Each step is logged and can be undone.
+//! Memories in words of the user's own. Each step is logged and can be undone.
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::bank::Bank;
-use super::learn::{self, Intent, Learner, Proposal, extract};
+use super::learn::{Intent, Learner, Proposal, extract};
 use super::note::Note;
 use super::{Memories, Messages, settle};
 use crate::domain::{Feedback, Form, Id, Memory, Moment, Origin, Quantity, Stance, Unit};
-use crate::models::reader::{Act, Acts, Sense};
+use crate::models::reader::Sense;
 use crate::text::dates::{Calendar, Lean};
 use crate::text::{amounts, secrets};
+
+pub const GONE: &str = "that memory no longer exists, or is from this session and waits for its review";
 
 impl Memories {
     /// The one memory whose id starts with `prefix`.
@@ -30,36 +32,38 @@ impl Memories {
 
     /// Keeps the text as it is, secrets included, since the user asks for exactly that.
     pub fn add(&mut self, text: &str, now: &ZonedDateTime) -> Result<Memory> {
-        let mut proposal = self.understand(text, now)?;
+        let proposal = self.understand(text, now)?;
+        self.keep("add a memory", proposal)
+    }
+
+    /// Adds a memory that comes from no chat. Gives the known one if it only repeats that.
+    pub(super) fn keep(&mut self, label: &str, mut proposal: Proposal) -> Result<Memory> {
         proposal.intent = Intent::Add;
         let settings = self.settings.clone();
-        self.change(Some("add a memory"), |bank, store, txn| {
+        self.change(Some(label), |bank, store, txn| {
             Learner { archive: &Messages(store, txn), settings: &settings }.consolidate(bank, &[&proposal], None)?;
-            if bank.get(proposal.note.memory.id).is_none() {
-                // It only repeated a known memory, which the user has now put in their own words.
-                let repeated = bank
-                    .live()
-                    .max_by(|a, b| likeness(a, &proposal).total_cmp(&likeness(b, &proposal)))
-                    .map(|note| note.memory.id);
-                proposal.note.memory.id = repeated.context("nothing was added")?;
+            let Memory { id, text, private, origin, learnt, .. } = proposal.note.memory.clone();
+            let repeated = || bank.live().max_by(|a, b| likeness(a, &proposal).total_cmp(&likeness(b, &proposal)));
+            let id = bank.get(id).or_else(repeated).context("nothing was added")?.memory.id;
+            if origin == Origin::Edited {
+                bank.update(id, |memory| {
+                    (memory.text, memory.origin, memory.private) = (text, origin, memory.private || private)
+                });
             }
-            let Memory { id, text, private, .. } = proposal.note.memory;
-            bank.update(id, |memory| {
-                (memory.text, memory.origin, memory.private) = (text, Origin::Edited, memory.private || private)
-            });
-            settle(bank, now.timestamp(), &settings);
+            settle(bank, learnt, &settings);
             memory(bank, id)
         })
     }
 
     /// The memory keeps its id, and takes its stance, amount or date from the new text.
     pub fn edit(&mut self, id: Id, text: &str, now: &ZonedDateTime) -> Result<Memory> {
-        let old = self.bank()?.get(id).cloned().context("that memory no longer exists")?;
+        let old = self.bank()?.get(id).cloned().context(GONE)?;
         let note = self.reworded(old, text, now)?;
-        self.alter("edit a memory", id, |bank, _| {
+        self.alter("edit a memory", &[id], |bank, _| {
             bank.put(note);
             Ok(())
-        })
+        })?;
+        self.get(id)
     }
 
     pub fn reworded(&self, old: Note, text: &str, now: &ZonedDateTime) -> Result<Note> {
@@ -68,6 +72,7 @@ impl Memories {
             text: text.trim().to_owned(),
             origin: Origin::Edited,
             certainty: 1.0,
+            unreviewed_from: None,
             private: old.memory.private || read.private,
             ..old.memory
         };
@@ -111,57 +116,6 @@ impl Memories {
         Ok(Note::new(memory, sense))
     }
 
-    /// To the bin, along with its sentences and the replies that echoed it.
-    pub fn forget(&mut self, id: Id) -> Result<Memory> {
-        self.alter("forget a memory", id, |bank, archive| learn::bin(bank, archive, id, Timestamp::now()))
-    }
-
-    /// Out of the bin, with whatever went in at the same moment.
-    pub fn restore(&mut self, id: Id) -> Result<Memory> {
-        self.alter("restore a memory", id, |bank, _| {
-            let binned = |memory: &Memory| memory.forgotten.as_ref().map(|forgotten| forgotten.at);
-            let at = binned(&memory(bank, id)?).context("that memory is not in the bin")?;
-            let versions = bank.notes().filter(|note| {
-                binned(&note.memory) == Some(at)
-                    && bank.latest_version(note, |version| version.memory.id == id).memory.id == id
-            });
-            for id in versions.map(|note| note.memory.id).collect::<Vec<_>>() {
-                bank.update(id, |memory| memory.forgotten = None);
-            }
-            Ok(())
-        })
-    }
-
-    pub fn set(&mut self, label: &str, id: Id, change: impl FnOnce(&mut Memory)) -> Result<Memory> {
-        self.alter(label, id, |bank, _| {
-            bank.update(id, change);
-            Ok(())
-        })
-    }
-
-    /// Reverses the last logged operation, and names it.
-    pub fn undo(&mut self) -> Result<String> {
-        let settings = self.settings.clone();
-        self.change(None, |bank, store, txn| {
-            let (number, operation) = store.tables.journal.last(txn)?.context("there is nothing to undo")?;
-            store.tables.journal.delete(txn, &number)?;
-            for (id, before) in operation.before {
-                let Some(memory) = before else {
-                    bank.remove(id);
-                    continue;
-                };
-                let sense = bank
-                    .get(id)
-                    .filter(|note| note.memory.text == memory.text)
-                    .map_or_else(Sense::blank, |note| note.sense.clone());
-                bank.put(Note::new(memory, sense));
-                bank.placements.remove(&id);
-            }
-            settle(bank, Timestamp::now(), &settings);
-            Ok(operation.label)
-        })
-    }
-
     pub fn give_feedback(&mut self, memory: Id, query: &str, helpful: bool) -> Result<()> {
         self.change(None, |bank, _, _| {
             bank.personal.feedback.retain(|known| known.memory != memory || known.query != query);
@@ -170,20 +124,8 @@ impl Memories {
         })
     }
 
-    fn alter(&mut self, label: &str, id: Id, work: impl FnOnce(&mut Bank, &Messages) -> Result<()>) -> Result<Memory> {
-        let settings = self.settings.clone();
-        self.change(Some(label), |bank, store, txn| {
-            work(bank, &Messages(store, txn))?;
-            // Touching it is an access, so it competes for a tier again.
-            bank.placements.entry(id).and_modify(|placement| placement.tier = 1);
-            let altered = memory(bank, id);
-            settle(bank, Timestamp::now(), &settings);
-            altered
-        })
-    }
-
     /// The structure that the local engine finds in the text, around the text exactly as it was typed.
-    fn understand(&self, text: &str, now: &ZonedDateTime) -> Result<Proposal> {
+    pub(super) fn understand(&self, text: &str, now: &ZonedDateTime) -> Result<Proposal> {
         let text = text.trim();
         ensure!(!text.is_empty(), "a memory needs some text");
         let read = self
@@ -195,15 +137,7 @@ impl Memories {
         let mut proposal = read.unwrap_or_else(|| {
             let note =
                 Note::new(Memory::new(Id::random(), Form::Statement, String::new(), Moment::from(now)), Sense::blank());
-            Proposal {
-                intent: Intent::Add,
-                note,
-                acts: Acts::only(Act::Fact),
-                confidence: 1.0,
-                old: Vec::new(),
-                target: None,
-                around: Default::default(),
-            }
+            Proposal::plain(Intent::Add, note)
         });
         let Note { memory, sense, .. } = proposal.note;
         let expires = memory.expires.filter(|_| memory.form != Form::Statement);
@@ -233,5 +167,5 @@ fn likeness(note: &Note, proposal: &Proposal) -> f32 {
 }
 
 fn memory(bank: &Bank, id: Id) -> Result<Memory> {
-    bank.get(id).map(|note| note.memory.clone()).context("that memory no longer exists")
+    bank.get(id).map(|note| note.memory.clone()).context(GONE)
 }

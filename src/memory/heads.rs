@@ -58,8 +58,8 @@ impl Heads {
     }
 }
 
-/// Subjects of which a person usually has one at a time, so that news of one is the end of the last.
-pub fn is_single(subject: &str) -> bool {
+/// Whether the newer tells of a change in the older's subject, of which a person usually has one at a time.
+pub fn is_news_of(older: &Note, newer: &Note) -> bool {
     const SINGLE: [&str; 16] = [
         "home town",
         "employer",
@@ -78,7 +78,11 @@ pub fn is_single(subject: &str) -> bool {
         "energy supplier",
         "internet provider",
     ];
-    SINGLE.contains(&subject)
+    let is_single = older.memory.subject == newer.memory.subject
+        && older.memory.subject.as_deref().is_some_and(|subject| SINGLE.contains(&subject));
+    // "My manager Ana" is about the user's manager as much as about Ana.
+    let is_own = newer.who.is_empty() && (older.who.is_empty() || older.memory.subject.as_deref() == Some("boss"));
+    is_single && is_own && marks_change(&newer.memory.text) && older.key.shared(&newer.key) == 0
 }
 
 pub fn marks_change(text: &str) -> bool {

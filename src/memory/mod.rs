@@ -1,15 +1,21 @@
 //! The facade over learning, recall and tiers. It works without a screen and without a chat model.
 
 pub mod bank;
+pub mod browse;
+mod clients;
+mod conversations;
 mod editing;
 pub mod heads;
+mod journal;
 pub mod learn;
+mod merging;
 pub mod note;
 pub mod profile;
 pub mod recall;
 mod records;
 mod semantic;
 mod sessions;
+mod shaping;
 #[cfg(test)]
 mod tests;
 pub mod tiers;
@@ -26,14 +32,17 @@ use heed::{RoTxn, RwTxn};
 use jiff::ZonedDateTime;
 
 use self::bank::Bank;
+pub use self::conversations::{Given, SessionSummary};
 use self::learn::{Archive, Turn};
 use self::recall::{Hit, Plan, Question, Recaller, UserState, View};
 pub use self::records::{Record, Stored};
+pub use self::shaping::Change;
 pub use self::upkeep::{Finding, Severity};
-use crate::domain::{Id, Message, Moment, Project, ProjectStatus};
+use crate::domain::{Id, Message, Project, ProjectStatus};
 use crate::models::reader::Reader;
+use crate::models::retriever::{self, Retriever};
 use crate::settings::Settings;
-use crate::store::Store;
+use crate::store::{Claim, Store};
 
 pub struct Memories {
     folder: PathBuf,
@@ -41,6 +50,7 @@ pub struct Memories {
     /// Open only while there is work, so that another process can have the store to itself.
     store: Option<Arc<Store>>,
     reader: Option<Arc<Reader>>,
+    retriever: Option<Arc<Retriever>>,
     bank: Bank,
     /// The store's count of commits when the bank was last in step with it.
     generation: Option<u64>,
@@ -48,6 +58,7 @@ pub struct Memories {
     provisional: Option<((Option<u64>, u32), Bank)>,
     /// Messages of unreviewed sessions, so that each is read only once.
     turns: HashMap<Id, Turn>,
+    claims: HashMap<Id, Claim>,
     forest_builder: Option<JoinHandle<Result<()>>>,
 }
 
@@ -67,10 +78,12 @@ impl Memories {
             settings,
             store: None,
             reader: None,
+            retriever: None,
             bank: Bank::default(),
             generation: None,
             provisional: None,
             turns: HashMap::new(),
+            claims: HashMap::new(),
             forest_builder: None,
         }
     }
@@ -79,6 +92,11 @@ impl Memories {
     pub fn set_reader(&mut self, reader: Arc<Reader>) {
         self.reader = Some(reader);
         self.provisional = None;
+    }
+
+    /// Until there is one, the archive is searched by words alone.
+    pub fn set_retriever(&mut self, retriever: Retriever) {
+        self.retriever = Some(Arc::new(retriever)).filter(|_| self.settings.recall.archive_vectors);
     }
 
     /// Closes the store, unless an index is being built in it. The next call reopens it.
@@ -99,18 +117,17 @@ impl Memories {
         self.with_recaller(&question.now, question.leaves_machine, |recaller| recaller.recall(question, plan))
     }
 
-    pub fn search(&mut self, text: &str, now: &ZonedDateTime, limit: usize) -> Result<Vec<Hit>> {
-        self.with_recaller(now, false, |recaller| recaller.search_archive(text, limit))
+    /// With `leaves_machine`, whatever is private or not to be remembered stays out.
+    pub fn search(&mut self, text: &str, now: &ZonedDateTime, limit: usize, leaves_machine: bool) -> Result<Vec<Hit>> {
+        self.with_recaller(now, leaves_machine, |recaller| recaller.search_archive(text, limit))
     }
 
-    pub fn overview(&mut self, now: Moment) -> Result<(profile::Profile, tiers::TierFill)> {
+    /// A copy of the bank for a screen to draw from, and how many messages are archived.
+    pub fn snapshot(&mut self) -> Result<(Bank, usize)> {
         let store = self.store()?;
         let txn = store.read()?;
         self.refresh(&store, &txn)?;
-        Ok((
-            profile::of(&self.bank, now),
-            tiers::fill(&self.bank, store.message_count(&txn)? as usize, &self.settings.tiers),
-        ))
+        Ok((self.bank.clone(), store.message_count(&txn)? as usize))
     }
 
     fn with_recaller<T>(
@@ -125,7 +142,9 @@ impl Memories {
         self.refresh_provisional(&store, &txn)?;
         let bank = self.provisional.as_ref().map_or(&self.bank, |(_, bank)| bank);
         let view = View { bank, settings: &self.settings, now: now.into(), leaves_machine };
-        work(&Recaller { view, store: &store, txn: &txn, reader: self.reader.as_deref() })
+        let matches = store.embedder(&txn)?.0 == retriever::name(&self.settings.embedding);
+        let retriever = self.retriever.as_deref().filter(|_| matches);
+        work(&Recaller { view, store: &store, txn: &txn, reader: self.reader.as_deref(), retriever })
     }
 
     fn store(&mut self) -> Result<Arc<Store>> {

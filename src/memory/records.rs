@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use heed::RwTxn;
 use serde::{Deserialize, Serialize};
 
 use super::bank::{Bank, Personal};
-use super::note::Note;
+use super::merging::{fold_twins, merge_memory, merge_personal, merge_project, merge_session};
 use super::{Memories, settle};
-use crate::domain::{Id, Memory, Message, Placement, Project, Session, SessionStatus};
-use crate::models::reader::Sense;
+use crate::domain::{Id, Memory, Message, Placement, Project, Session};
+use crate::store::Store;
 
 /// Vectors and indexes are left out, since they are worked out again.
 #[derive(Debug, Serialize, Deserialize)]
@@ -51,76 +52,41 @@ impl Memories {
         write(Record::Personal { personal: bank.personal.clone() })
     }
 
-    /// Adds what is new in the records, in one transaction.
-    pub fn store_records(&mut self, records: Vec<Record>, stored: &mut Stored) -> Result<()> {
-        *stored = self.change(None, |bank, store, txn| {
-            let mut stored = *stored;
+    /// Adds what is new in the records, in one transaction. With `dry_run` it only counts.
+    pub fn store_records(&mut self, records: Vec<Record>, stored: &mut Stored, dry_run: bool) -> Result<()> {
+        let merge = |bank: &mut Bank, store: &Store, txn: &mut RwTxn, stored: &mut Stored| {
             for record in records {
                 match record {
                     Record::Session { session, messages } => {
-                        let known = bank.sessions.get(&session.id).map(|note| note.session.status);
-                        let mut have: HashSet<Id> =
-                            store.transcript(txn, session.id)?.into_iter().map(|message| message.id).collect();
-                        let before = stored.messages;
-                        for message in messages
-                            .into_iter()
-                            .filter(|message| known != Some(SessionStatus::Purged) && have.insert(message.id))
-                        {
-                            store.append(txn, &Message { session: session.id, ..message })?;
-                            stored.messages += 1;
-                        }
-                        if known.is_none() {
-                            stored.sessions += 1;
-                            bank.put_session(session, None);
-                        } else if stored.messages > before {
-                            bank.update_session(session.id, |note| {
-                                (note.session.status, note.session.learnt) =
-                                    (session.status, note.session.learnt.max(session.learnt))
-                            });
-                        }
+                        merge_session(bank, store, txn, session, messages, stored)?
                     }
                     Record::Memory { memory, placement } => {
                         stored.memories += usize::from(merge_memory(bank, *memory, placement))
                     }
-                    Record::Project { project } => {
-                        bank.projects.entry(project.id).or_insert(project);
-                    }
+                    Record::Project { project } => merge_project(bank, project),
                     Record::Personal { personal } => merge_personal(&mut bank.personal, personal),
                 }
             }
-            Ok(stored)
-        })?;
+            anyhow::Ok(*stored)
+        };
+        let mut counted = *stored;
+        *stored = if dry_run {
+            let (mut bank, store) = (self.bank()?.clone(), self.store()?);
+            merge(&mut bank, &store, &mut store.write()?, &mut counted)?
+        } else {
+            self.change(None, |bank, store, txn| merge(bank, store, txn, &mut counted))?
+        };
         Ok(())
     }
 
-    /// After records from another store have been merged in.
-    pub fn settle(&mut self) -> Result<()> {
+    /// After another store's records have been merged in. `own` are the memories that were here before.
+    pub fn reconcile(&mut self, own: &HashSet<Id>) -> Result<()> {
         let settings = self.settings.clone();
         self.change(None, |bank, _, _| {
+            fold_twins(bank, own);
             let latest = bank.placements.values().map(|placement| placement.last_used).max();
             settle(bank, latest.unwrap_or_else(jiff::Timestamp::now), &settings);
             Ok(())
         })
-    }
-}
-
-/// Tells whether it was new. Of two versions, the one further along wins, so nothing forgotten comes back.
-fn merge_memory(bank: &mut Bank, memory: Memory, placement: Option<Placement>) -> bool {
-    let progress = |memory: &Memory| (memory.forgotten.is_some(), memory.retired.is_some(), memory.origin);
-    let (id, known) = (memory.id, bank.get(memory.id).map(|note| progress(&note.memory)));
-    if known.is_none_or(|known| progress(&memory) > known) {
-        bank.placements.extend(placement.map(|placement| (id, placement)));
-        bank.put(Note::new(memory, Sense::blank()));
-    }
-    known.is_none()
-}
-
-fn merge_personal(own: &mut Personal, other: Personal) {
-    let feedback: Vec<_> = other.feedback.into_iter().filter(|feedback| !own.feedback.contains(feedback)).collect();
-    own.feedback.extend(feedback);
-    own.summaries.extend(other.summaries);
-    own.policy = own.policy.take().or(other.policy);
-    if own.anchor.is_empty() {
-        own.anchor = other.anchor;
     }
 }

@@ -1,4 +1,4 @@
-//! A session's life: its messages, its provisional memories, its review, and learning from imported ones.
+//! Learning from a session: its provisional memories, its review, and learning from imported ones.
 
 use anyhow::{Context, Result};
 use heed::RoTxn;
@@ -6,7 +6,7 @@ use jiff::ZonedDateTime;
 
 use super::learn::{Learner, Review, Study, Transcript, Turn};
 use super::{Memories, Messages, settle, tiers};
-use crate::domain::{Id, Message, Role, Session, SessionStatus};
+use crate::domain::{Id, Message, Session, SessionStatus};
 use crate::models::embedder::in_parallel;
 use crate::models::reader::Reader;
 use crate::settings::Settings;
@@ -16,39 +16,6 @@ pub const NO_READER: &str =
     "learning needs the embedding model, which is not here yet; it will resume once Tierce can download it";
 
 impl Memories {
-    /// Puts a message on disk. The session is created with its first one.
-    pub fn record(
-        &mut self,
-        session: Id,
-        status: SessionStatus,
-        role: Role,
-        text: &str,
-        at: &ZonedDateTime,
-    ) -> Result<()> {
-        let message = Message {
-            id: Id::random(),
-            session,
-            role,
-            text: text.to_owned(),
-            at: at.clone(),
-            name: None,
-            source_id: None,
-        };
-        self.change(None, |bank, store, txn| {
-            if !bank.sessions.contains_key(&session) {
-                bank.put_session(Session::new(session, at.clone(), status), None);
-            }
-            // Another window may have reviewed it meanwhile.
-            bank.update_session(session, |note| note.session.status = status);
-            store.append(txn, &message).map(drop)
-        })
-    }
-
-    pub fn transcript(&mut self, session: Id) -> Result<Vec<Message>> {
-        let store = self.store()?;
-        store.transcript(&*store.read()?, session)
-    }
-
     /// Counts a use of each memory that a reply was given, which may promote it.
     pub fn note_used(&mut self, used: &[Id], now: &ZonedDateTime) -> Result<()> {
         let settings = self.settings.clone();
@@ -93,10 +60,19 @@ impl Memories {
         Learner { archive: &Messages(&store, &txn), settings: &self.settings }.review(&self.bank, study)
     }
 
+    /// `study` is of the whole session.
+    pub fn reopen(&mut self, study: Study) -> Result<Review> {
+        let store = self.store()?;
+        let txn = store.read()?;
+        self.refresh(&store, &txn)?;
+        Learner { archive: &Messages(&store, &txn), settings: &self.settings }.reopen(&self.bank, study)
+    }
+
     /// With `awaits_llm`, the llm engine's proposals are still to be fetched and offered.
     pub fn accept(&mut self, review: &Review, awaits_llm: bool) -> Result<()> {
         let settings = self.settings.clone();
         let reader = self.reader.clone().context(NO_READER)?;
+        let _claim = self.claims.remove(&review.study.session);
         self.turns.retain(|_, turn| turn.message.session != review.study.session);
         self.change(Some("learn from a session"), |bank, store, txn| {
             learn(bank, review, &reader, &Messages(store, txn), &settings)?;

@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::Memories;
 use super::note::Note;
-use crate::domain::{Id, Session, SessionStatus};
+use crate::domain::{Id, Message, Provenance, Session, SessionStatus};
 use crate::models::embedder::in_parallel;
 use crate::models::reader::{Reader, Sense};
+use crate::models::retriever;
 use crate::store::Store;
 use crate::text::{counted, dates};
 
@@ -34,13 +35,17 @@ impl Memories {
     pub fn catch_up(&mut self) -> Result<bool> {
         if self.reader.is_some() {
             let queued = self.sessions_where(|session| session.status == SessionStatus::Queued)?;
-            if self.embed_memories(32)? > 0 || self.embed_messages(32)? > 0 {
+            if self.embed_memories(32)? > 0 {
                 return Ok(true);
             }
             if !queued.is_empty() {
                 let studies = self.study(&queued[..queued.len().min(4)])?;
                 return self.learn_unreviewed(studies.into_iter().map(|(study, _)| study).collect()).map(|()| true);
             }
+        }
+        // A failing embedding server is reported once, and not after every keystroke.
+        if self.embed_messages(16).inspect_err(|_| self.retriever = None)? > 0 {
+            return Ok(true);
         }
         let store = self.store()?;
         store.index_words(&*store.read()?)?;
@@ -60,32 +65,58 @@ impl Memories {
         Ok(self.forest_builder.is_some())
     }
 
-    pub fn messages_without_vectors(&mut self) -> Result<usize> {
+    /// Whether the archive's vectors were made by another model than the one that is set now.
+    pub fn embedder_has_changed(&mut self) -> Result<bool> {
         let store = self.store()?;
-        let txn = store.read()?;
-        Ok(store.message_count(&txn)?.saturating_sub(store.vector_count(&txn)?) as usize
-            * usize::from(self.settings.recall.archive_vectors))
+        Ok(store.embedder(&*store.read()?)?.0 != retriever::name(&self.settings.embedding))
     }
 
-    /// Returns how many it embedded.
-    pub fn embed_messages(&mut self, limit: usize) -> Result<usize> {
-        let (store, Some(reader)) =
-            (self.store()?, self.reader.as_ref().filter(|_| self.settings.recall.archive_vectors))
-        else {
-            return Ok(0);
-        };
+    pub fn messages_without_vectors(&mut self) -> Result<usize> {
+        let (store, changed) = (self.store()?, self.embedder_has_changed()?);
         let txn = store.read()?;
-        let messages = store.messages_from(&txn, store.vector_count(&txn)?)?.take(limit).collect::<Result<Vec<_>>>()?;
+        let embedded = if changed { 0 } else { store.vector_count(&txn)? };
+        Ok(store.message_count(&txn)?.saturating_sub(embedded) as usize * usize::from(self.retriever.is_some()))
+    }
+
+    /// Returns how many it embedded. After a change of embedder it starts again from the first message.
+    pub fn embed_messages(&mut self, limit: usize) -> Result<usize> {
+        let Some(retriever) = self.retriever.clone() else { return Ok(0) };
+        let (store, changed) = (self.store()?, self.embedder_has_changed()?);
+        let txn = store.read()?;
+        self.refresh(&store, &txn)?;
+        let first = if changed { 0 } else { store.vector_count(&txn)? };
+        let messages = store.messages_from(&txn, first)?.take(limit).collect::<Result<Vec<_>>>()?;
         drop(txn);
-        let vectors = in_parallel(&messages, |(_, message)| reader.embedder.embed(&message.text))?;
-        if !vectors.is_empty() {
-            let mut txn = store.write()?;
+        let elsewhere = self.settings.embedding.is_elsewhere();
+        let text = |message: &Message| match self.bank.provenance(message.session) {
+            Provenance::DoNotRemember if elsewhere => String::new(),
+            _ if elsewhere => self.bank.redacted(message, true),
+            _ => message.text.clone(),
+        };
+        let texts: Vec<String> = messages.iter().map(|(_, message)| text(message)).collect();
+        if texts.is_empty() {
+            return Ok(0);
+        }
+        let vectors = retriever.embed(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let embedder = (retriever::name(&self.settings.embedding), vectors[0].as_bytes().len());
+        anyhow::ensure!(
+            vectors.iter().all(|vector| vector.as_bytes().len() == embedder.1),
+            "{} gave vectors of different lengths",
+            embedder.0
+        );
+        self.is_building(changed)?;
+        let mut txn = store.write()?;
+        // The old vectors go only now that the new model has been seen to work.
+        if store.embedder(&txn)? != embedder {
+            store.change_embedder(&mut txn, &embedder)?;
+        }
+        if store.vector_count(&txn)? >= first {
             messages
                 .iter()
                 .zip(&vectors)
                 .try_for_each(|((seq, _), vector)| store.set_vector(&mut txn, *seq, vector))?;
-            txn.commit()?;
         }
+        txn.commit()?;
         Ok(vectors.len())
     }
 
@@ -141,13 +172,20 @@ impl Memories {
             );
             Ok((Severity::Ok, format!("{held} of {messages} messages{}", if held < messages { note } else { "" })))
         };
-        let lagging =
-            if vectors < messages && self.settings.recall.archive_vectors { Severity::Warning } else { Severity::Ok };
+        let embedded = format!("{vectors} of {messages} messages embedded by {}", store.embedder(&txn)?.0);
+        let embedded = if self.settings.recall.archive_vectors
+            && messages > 0
+            && (vectors < messages || self.embedder_has_changed()?)
+        {
+            (Severity::Warning, format!("{embedded}; `tierce reindex` catches up"))
+        } else {
+            (Severity::Ok, embedded)
+        };
         Ok(vec![
             finding("records", self.refresh(&store, &txn).and_then(|()| self.check_records(&store, &txn))),
             finding("word index", index(worded, "; the rest are added at the next search")),
             finding("vector index", index(planted, "; the rest are scanned exactly")),
-            finding("vectors", Ok((lagging, format!("{vectors} of {messages} messages embedded")))),
+            finding("vectors", Ok(embedded)),
         ])
     }
 
@@ -160,7 +198,9 @@ impl Memories {
             texts.entry(message.id).and_modify(|text| *text = Some(message.text));
         }
         let misquotes = |note: &&Note| {
-            note.memory.sources.iter().any(|source| {
+            let is_deleted =
+                |id| self.bank.sessions.get(&id).is_some_and(|note| note.session.status == SessionStatus::Purged);
+            note.memory.sources.iter().filter(|source| !is_deleted(source.session)).any(|source| {
                 texts[&source.message].as_ref().and_then(|text| text.get(source.span.clone())) != Some(&source.quote)
             })
         };

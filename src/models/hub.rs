@@ -1,10 +1,10 @@
 //! Model files, downloaded once into the standard Hugging Face cache.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
 use hf_hub::{HFClient, HFClientSync, HFError, HFRepositorySync, RepoTypeModel};
 
@@ -29,6 +29,41 @@ pub struct Repository {
     cache: PathBuf,
     remote: HFRepositorySync<RepoTypeModel>,
     on_download: OnDownload,
+}
+
+/// Where a model's files are.
+pub enum Place {
+    Folder(PathBuf),
+    Hub(Repository),
+}
+
+impl Place {
+    /// For a folder, a file, `owner/repo` or `owner/repo/file`: the place, and the file if one is named.
+    pub fn named(name: &str, on_download: OnDownload) -> Result<(Self, Option<&str>)> {
+        let path = Path::new(name);
+        Ok(match name.splitn(3, '/').collect::<Vec<_>>()[..] {
+            _ if path.is_dir() => (Self::Folder(path.to_owned()), None),
+            _ if path.is_file() => (
+                Self::Folder(path.parent().unwrap_or(path).to_owned()),
+                path.file_name().and_then(|file| file.to_str()),
+            ),
+            [owner, repository, ref file @ ..] if owner.starts_with(char::is_alphanumeric) => {
+                (Self::Hub(Repository::new(&format!("{owner}/{repository}"), on_download)?), file.first().copied())
+            }
+            _ => bail!(
+                "`{name}` is no folder, file or hub name such as owner/repo; for a server's model, set base_url too"
+            ),
+        })
+    }
+
+    pub fn file(&self, name: &str) -> Result<PathBuf> {
+        match self {
+            Self::Folder(folder) => Some(folder.join(name))
+                .filter(|path| path.is_file())
+                .with_context(|| format!("{} has no {name}", folder.display())),
+            Self::Hub(repository) => repository.file(name),
+        }
+    }
 }
 
 impl Repository {

@@ -1,5 +1,6 @@
 //! The embedder, the small heads over it, and the chat models.
 
+mod bert;
 pub mod chat;
 pub mod embedded;
 pub mod embedder;
@@ -7,4 +8,5 @@ pub mod hub;
 pub mod mlp;
 pub mod reader;
 pub mod remote;
+pub mod retriever;
 pub mod structured;

@@ -24,6 +24,14 @@ impl Store {
         Ok(seq)
     }
 
+    /// Takes a message out of its session. Its number stays, with no text, since numbers have no gaps.
+    pub fn withdraw(&self, txn: &mut RwTxn, seq: Seq) -> Result<()> {
+        let Some(message) = self.message(txn, seq)? else { return Ok(()) };
+        self.tables.turns.delete(txn, &[message.session.as_bytes(), &seq.to_be_bytes()].concat())?;
+        self.tables.given.set(txn, message.id, None)?;
+        Ok(self.tables.messages.put(txn, &seq, &Message { text: String::new(), name: None, ..message })?)
+    }
+
     pub fn message_count(&self, txn: &RoTxn) -> Result<Seq> {
         Ok(self.tables.messages.len(txn)? as Seq)
     }
@@ -52,6 +60,18 @@ impl Store {
     /// Messages are embedded in order, so this is also the first one that has no vector.
     pub fn vector_count(&self, txn: &RoTxn) -> Result<Seq> {
         Ok(self.tables.message_vectors.len(txn)? as Seq)
+    }
+
+    /// The name of the model that made the messages' vectors, and their length.
+    pub fn embedder(&self, txn: &RoTxn) -> Result<(String, usize)> {
+        Ok(self.meta(txn, "embedder")?.unwrap_or_default())
+    }
+
+    /// Drops the vectors of the last model. The forest goes first, so that a crash between the two leaves no mixture.
+    pub fn change_embedder(&self, txn: &mut RwTxn, embedder: &(String, usize)) -> Result<()> {
+        self.forest.clear()?;
+        self.tables.message_vectors.clear(txn)?;
+        self.set_meta(txn, "embedder", embedder)
     }
 
     pub fn set_vector(&self, txn: &mut RwTxn, seq: Seq, vector: &Vector) -> Result<()> {
@@ -100,5 +120,35 @@ impl Store {
     /// How many messages the word index and the forest hold. Either fails if that index is damaged.
     pub fn index_counts(&self) -> (Result<Seq>, Result<Seq>) {
         (self.words.verify(), self.forest.count())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn the_forest_and_the_newer_vectors_are_searched_together() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, mut rng) = (Store::open(folder.path()).unwrap(), StdRng::seed_from_u64(1));
+        let mut random = || Vector::new(&(0..128).map(|_| rng.random_range(-1.0..1.0)).collect::<Vec<f32>>());
+        let vectors: Vec<Vector> = (0..FOREST_BATCH + 10).map(|_| random()).collect();
+        for range in [0..FOREST_BATCH, FOREST_BATCH..FOREST_BATCH + 10] {
+            let mut txn = store.write().unwrap();
+            range.for_each(|seq| store.set_vector(&mut txn, seq, &vectors[seq as usize]).unwrap());
+            txn.commit().unwrap();
+            if store.forest_is_due().unwrap() {
+                store.grow_forest().unwrap();
+            }
+        }
+        assert_eq!(store.forest.count().unwrap(), FOREST_BATCH);
+        for seq in [7, 3000, FOREST_BATCH + 5] {
+            let found = store.nearest(&store.read().unwrap(), &vectors[seq as usize]).unwrap();
+            assert!(found[&seq] > 0.999 && found.len() <= RESCORED + 10);
+        }
+        store.change_embedder(&mut store.write().unwrap(), &("other".to_owned(), 8)).unwrap();
+        assert_eq!(store.forest.count().unwrap(), 0);
     }
 }

@@ -11,7 +11,7 @@ use heed::{CommitOrAbort, Env, RoTxn, WithoutTls};
 use rand::prelude::*;
 
 use super::Seq;
-use crate::domain::{DIMENSIONS, Vector};
+use crate::domain::Vector;
 
 const TREES: usize = 16;
 const VISITED: NonZeroUsize = NonZeroUsize::new(30_000).unwrap();
@@ -50,12 +50,24 @@ impl Forest {
     {
         let (env, database) = self.open()?;
         let mut txn = env.write_txn()?;
-        let writer = Writer::new(database, 0, DIMENSIONS);
-        for row in vectors_from(self.count()?)? {
+        let mut rows = vectors_from(self.count()?)?.peekable();
+        let dimensions = match rows.peek() {
+            Some(Ok((_, bytes))) => bytes.len(),
+            _ => return rows.try_for_each(|row| row.map(drop)),
+        };
+        let writer = Writer::new(database, 0, dimensions);
+        for row in rows {
             let (seq, bytes) = row?;
             writer.add_item(&mut txn, seq, &Vector::from_bytes(bytes).values().collect::<Vec<_>>())?;
         }
         writer.builder(&mut StdRng::seed_from_u64(0)).n_trees(TREES).build(&mut txn)?;
+        Ok(txn.commit()?)
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        let (env, database) = self.open()?;
+        let mut txn = env.write_txn()?;
+        database.clear(&mut txn)?;
         Ok(txn.commit()?)
     }
 

@@ -1,6 +1,7 @@
 //! LMDB holds the truth. The two indexes are derived from it, record how far they have got, and can be deleted.
 
 mod archive;
+mod claim;
 mod forest;
 mod lease;
 mod tables;
@@ -14,6 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::archive::Seq;
+pub use self::claim::Claim;
 use self::forest::Forest;
 use self::lease::Lease;
 pub use self::tables::Table;
@@ -22,6 +24,7 @@ use self::words::WordIndex;
 
 /// The version of what is on disk and in an export, apart from the crate's version.
 pub const FORMAT: u32 = 1;
+pub const DEFAULT_SPACE: &str = "personal";
 /// Address space, not disk: the file grows as it is used.
 const MAP_SIZE: usize = if usize::BITS < 64 { 1 << 30 } else { 64 << (usize::BITS / 2 - 2) };
 
@@ -35,8 +38,8 @@ pub struct Store {
 }
 
 /// Each space is a store of its own under the data folder.
-pub fn space_folder(data: &Path) -> PathBuf {
-    data.join("spaces").join("personal")
+pub fn space_folder(data: &Path, space: &str) -> PathBuf {
+    data.join("spaces").join(space)
 }
 
 impl Store {

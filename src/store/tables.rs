@@ -22,6 +22,10 @@ pub struct Tables {
     pub placements: Table<Placement>,
     pub projects: Table<Project>,
     pub journal: Log<SerdeJson<Operation>>,
+    /// What would reverse each undo since the last change.
+    pub undone: Log<SerdeJson<Operation>>,
+    /// What each reply was given, by the reply's id.
+    pub given: Table<serde_json::Value>,
     /// The vectors of memories and sessions, by id.
     pub senses: Database<'static, Bytes, Bytes>,
     pub(super) messages: Log<SerdeJson<Message>>,
@@ -31,7 +35,7 @@ pub struct Tables {
 }
 
 impl Tables {
-    const NAMES: [&str; 10] = [
+    const NAMES: [&str; 12] = [
         "meta",
         "sessions",
         "memories",
@@ -42,6 +46,8 @@ impl Tables {
         "messages",
         "message_vectors",
         "turns",
+        "undone",
+        "given",
     ];
     pub(super) const COUNT: u32 = Self::NAMES.len() as u32;
 
@@ -71,6 +77,8 @@ impl Tables {
             messages: found[7].remap_types(),
             message_vectors: found[8].remap_types(),
             turns: found[9].remap_types(),
+            undone: found[10].remap_types(),
+            given: Table(found[11].remap_types()),
         })
     }
 }
@@ -83,6 +91,10 @@ impl<T: Serialize + DeserializeOwned + 'static> Table<T> {
             None => drop(self.0.delete(txn, id.as_bytes())?),
         }
         Ok(())
+    }
+
+    pub fn get(&self, txn: &RoTxn, id: Id) -> Result<Option<T>> {
+        Ok(self.0.get(txn, id.as_bytes())?)
     }
 
     pub fn all(&self, txn: &RoTxn) -> Result<Vec<(Id, T)>> {

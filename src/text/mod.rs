@@ -22,14 +22,33 @@ pub(crate) use pattern;
 
 /// Replaces control characters, so that no stored or generated text can steer the terminal.
 pub fn harmless(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let steers = |c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c);
     if text.contains(steers) { text.replace('\r', "").replace(steers, "\u{fffd}").into() } else { text.into() }
 }
 
-/// Text as editors save it: UTF-8, UTF-16 with a byte-order mark, or failing those Windows-1252.
+/// JSON on one line that is safe to print, since JSON itself leaves the C1 controls unescaped.
+pub fn json_line(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let escape =
+        |found: &regex::Captures| found[0].chars().map(|c| format!("\\u{:04x}", u32::from(c))).collect::<String>();
+    Ok(pattern!(r"[\x7f-\x9f]").replace_all(&serde_json::to_string(value)?, escape).into_owned())
+}
+
+/// Text as editors save it: UTF-8, UTF-16, or failing those Windows-1252.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let encoding = if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    encoding.decode(bytes).0
+    encoding_of(bytes).decode(bytes).0
+}
+
+/// The bytes may be only a file's start, and so end within a character.
+pub fn encoding_of(bytes: &[u8]) -> &'static encoding_rs::Encoding {
+    let is_cut = |error: std::str::Utf8Error| error.error_len().is_none() && bytes.len() > 1 << 16;
+    match (encoding_rs::Encoding::for_bom(bytes), bytes) {
+        (Some((encoding, _)), _) => encoding,
+        (_, [1..=255, 0, 1..=255, 0, ..]) => encoding_rs::UTF_16LE,
+        (_, [0, 1..=255, 0, 1..=255, ..]) => encoding_rs::UTF_16BE,
+        _ if str::from_utf8(bytes).err().is_none_or(is_cut) => encoding_rs::UTF_8,
+        _ => encoding_rs::WINDOWS_1252,
+    }
 }
 
 pub fn one_line(text: &str) -> String {

@@ -1,101 +1,172 @@
-//! The event loop: feeds events to the app, performs its effects, and draws when there is a pause.
+//! Performs the app's effects, on the memory thread or in tasks, and sends back what came of them.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use jiff::ZonedDateTime;
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use super::app::{App, Voice};
 use super::event::{Effect, Event};
-use super::terminal::{Input, Terminal};
-use super::view;
+use super::{Launch, files};
 use crate::assistant::{Assistant, Utterance};
-use crate::domain::{Id, Moment, SessionStatus};
-use crate::memory::{Memories, tiers};
-use crate::settings::Settings;
+use crate::domain::{Id, SessionStatus};
+use crate::memory::Memories;
+use crate::memory::learn::Review;
+use crate::settings::{self, Settings};
+use crate::text::counted;
 
-struct Driver {
-    assistant: Arc<Assistant>,
-    events: UnboundedSender<Event>,
+const DEMO_QUESTION: &str = "What should I cook for the family tonight?";
+
+type Events = UnboundedSender<Event>;
+
+pub struct Driver {
+    launch: Launch,
+    assistant: Assistant,
+    events: Events,
     /// Dropping the sender stops the reply.
     reply: Option<(Option<oneshot::Sender<()>>, JoinHandle<()>)>,
     llm_review: Option<JoinHandle<()>>,
 }
 
-pub async fn run(mut terminal: Terminal, folder: PathBuf, config: &Path, settings: Settings) -> Result<()> {
-    let (sender, mut events) = unbounded_channel();
-    let (mut app, settings, downloads) = (App::new(), Arc::new(settings), sender.clone());
-    let assistant = Assistant::new(
-        folder,
-        settings.clone(),
-        Arc::new(move |download| drop(downloads.send(Event::Download(download)))),
-    );
-    app.tell(
-        Voice::Notice,
-        "Say something. When you /end the session you will see what Tierce would remember, and why.",
-    );
-    if assistant.model.is_embedded() {
-        let advice = "This small embedded model is a way to start, and it often gets things wrong. For a better one, set chat.base_url and chat.model";
-        app.tell(Voice::Notice, format!("{advice} in {}.", config.display()));
-    }
-    terminal.draw(|frame| view::draw(frame, &mut app, &settings))?;
-    let mut driver = Driver { assistant: Arc::new(assistant), events: sender, reply: None, llm_review: None };
-    driver.start();
-    let idle = Duration::from_secs(60 * u64::from(settings.chat.idle_minutes));
-    let outcome = 'running: loop {
-        let event = tokio::select! {
-            biased;
-            input = terminal.next() => match input {
-                Input::Event(input) => Event::Input(input),
-                Input::Leave => break Ok(()),
-            },
-            Some(event) = events.recv() => event,
-            () = tokio::time::sleep(idle), if !idle.is_zero() => Event::Idle,
-        };
-        for effect in app.update(event) {
-            if matches!(effect, Effect::Quit) {
-                break 'running Ok(());
-            }
-            driver.perform(effect);
-        }
-        if events.is_empty()
-            && !terminal.has_input()
-            && let Err(error) = terminal.draw(|frame| view::draw(frame, &mut app, &settings))
-        {
-            break Err(error);
-        }
-    };
-    // What has arrived of a reply, and every queued write, reaches the disk first.
-    if let Some((stop, reply)) = driver.reply.take() {
-        drop(stop);
-        reply.await?;
-    }
-    driver.assistant.memory.call(|_| Ok(())).await.and(outcome)
-}
-
 impl Driver {
-    fn start(&mut self) {
-        self.perform(Effect::Refresh);
-        self.spawn(|assistant, _| async move {
-            assistant.model.prepare().await.map(|ready| Some(Event::ModelReady(ready)))
+    pub fn start(launch: Launch, settings: Arc<Settings>, events: Events) -> Self {
+        let downloads = events.clone();
+        let on_download = Arc::new(move |download| drop(downloads.send(Event::Download(download))));
+        let assistant = Assistant::new(launch.folder.clone(), settings, on_download);
+        let driver = Self { launch, assistant, events, reply: None, llm_review: None };
+        driver.refresh();
+        driver.ask(|memories| memories.typed_lately().map(Event::History));
+        if driver.launch.is_demo {
+            driver.recall(DEMO_QUESTION.to_owned());
+        }
+        if !(driver.launch.is_demo && driver.assistant.model.is_embedded()) {
+            driver.prepare_model();
+        }
+        driver.resume_unfinished();
+        driver
+    }
+
+    /// What has arrived of a reply, and every queued write, reaches the disk first.
+    pub async fn finish(mut self) -> Result<()> {
+        if let Some((stop, reply)) = self.reply.take() {
+            drop(stop);
+            reply.await?;
+        }
+        self.assistant.memory.call(|_| Ok(())).await
+    }
+
+    pub fn perform(&mut self, effect: Effect) -> Result<()> {
+        let now = ZonedDateTime::now();
+        match effect {
+            Effect::Send(utterance) => self.send(utterance),
+            Effect::Stop => self.reply.iter_mut().for_each(|(stop, _)| *stop = None),
+            Effect::Withdraw(thread) => self
+                .answer(|assistant| async move { assistant.withdraw(thread, true).await.map(|()| Event::Withdrawn) }),
+            Effect::Recall(query) => self.recall(query),
+            Effect::ShowPrompt(thread, number, given) => {
+                self.answer(
+                    |assistant| async move { assistant.prompt_of(thread, number, &given).await.map(Event::Prompt) },
+                )
+            }
+            Effect::Attach(path) => drop(self.events.send(Event::Attached(files::attach(&path)?))),
+            Effect::ListModels(chat) => self.answer(|assistant| async move {
+                let models = assistant.with_chat(chat.clone()).model.list().await;
+                Ok(Event::Models(chat, models.map_err(|error| format!("{error:#}"))))
+            }),
+            Effect::UseModel(chat) => {
+                self.assistant = self.assistant.with_chat(chat.clone());
+                self.prepare_model();
+                if !self.launch.is_demo {
+                    settings::save_choice(&self.launch.config, &chat)?;
+                }
+            }
+            Effect::Review(session) => self.review(session),
+            Effect::SetAside(session) => {
+                self.answer(
+                    |assistant| async move { Ok(Event::Waiting(Box::new(assistant.local_review(session).await?))) },
+                )
+            }
+            Effect::Reopen(session) => self.answer(|assistant| async move {
+                Ok(Event::Reviewed { review: Box::new(assistant.reopen(session).await?), awaits_llm: false })
+            }),
+            Effect::Reword(index, note, text) => {
+                self.ask(move |memories| Ok(Event::Reworded(index, Box::new(memories.reworded(*note, &text, &now)?))))
+            }
+            Effect::Accept { review, awaits_llm } => self.accept(*review, awaits_llm),
+            Effect::Refresh => self.refresh(),
+            Effect::Remember(text) => self.change(move |memories| {
+                let memory = memories.add(&text, &now)?;
+                Ok(format!("Remembered{}: {}", if memory.private { ", as private" } else { "" }, memory.text))
+            }),
+            Effect::ForgetTopic(topic) => self.change(move |memories| {
+                Ok(match &memories.forget_about(&topic, &now)?[..] {
+                    [] => "No memory was about that. Any sentence that names it is now hidden".to_owned(),
+                    texts => format!("Forgot {}: {}", counted(texts.len(), "memory", "memories"), texts.join("; ")),
+                })
+            }),
+            Effect::Edit(id, text) => {
+                self.change(move |memories| memories.edit(id, &text, &now).map(|_| "Saved".to_owned()))
+            }
+            Effect::Change(change, ids) => self.change(move |memories| {
+                memories.apply(change, &ids).map(|()| format!("Done: {}", change.label(ids.len())))
+            }),
+            Effect::Rate { memory, query, helpful } => self.change(move |memories| {
+                memories.give_feedback(memory, &query, helpful)?;
+                Ok(format!("It will rank {} for messages like this", if helpful { "higher" } else { "lower" }))
+            }),
+            Effect::Undo => self.change(|memories| Ok(format!("Undone: {}", memories.undo()?))),
+            Effect::Redo => self.change(|memories| Ok(format!("Redone: {}", memories.redo()?))),
+            Effect::ListSessions(search) => {
+                self.ask(|memories| memories.summaries(&search).map(|found| Event::Sessions(search, found)))
+            }
+            Effect::Transcript(session) => {
+                self.ask(move |memories| Ok(Event::Transcript(session, memories.transcript(session, false)?)))
+            }
+            Effect::Resume(session) => self.ask(move |memories| resume(memories, session)),
+            Effect::Rename(session, title) => {
+                self.change(move |memories| memories.rename_session(session, &title).map(|()| "Renamed".to_owned()))
+            }
+            Effect::Delete(session) => {
+                self.change(move |memories| memories.delete_session(session).map(|()| "Deleted".to_owned()))
+            }
+            Effect::Terminal(_) => {}
+        }
+        Ok(())
+    }
+
+    fn refresh(&self) {
+        self.ask(|memories| memories.snapshot().map(|(bank, messages)| Event::Snapshot(Box::new(bank), messages)));
+    }
+
+    fn prepare_model(&self) {
+        self.answer(|assistant| async move { assistant.model.prepare().await.map(Event::ModelReady) });
+    }
+
+    fn recall(&self, query: String) {
+        self.answer(|assistant| async move {
+            let state =
+                assistant.recall(assistant.question(query.clone(), Vec::new(), ZonedDateTime::now()), false).await?;
+            Ok(Event::Recalled(query, Box::new(state)))
         });
+    }
+
+    /// Offers the reviews of sessions that were cut off, and starts whatever work is behind.
+    fn resume_unfinished(&self) {
         let unfinished = self.assistant.memory.call(|memories| {
-            memories.sessions_where(|session| session.status == SessionStatus::Open || session.awaits_llm)
+            let mut sessions =
+                memories.sessions_where(|session| session.status == SessionStatus::Open || session.awaits_llm)?;
+            sessions.retain(|session| memories.claim(session.id));
+            Ok(sessions)
         });
         self.spawn(|assistant, events| async move {
-            let reader = assistant.reader().await;
-            let caught_up = events.clone();
-            assistant
-                .memory
-                .keep_up(move |outcome| drop(caught_up.send(outcome.map_or_else(failure, |()| Event::Stale))));
-            reader?;
+            assistant.load_models().await.err().map(|error| events.send(failure(error)).ok());
+            let progress = events.clone();
+            assistant.memory.keep_up(move |left| drop(progress.send(left.map_or_else(failure, Event::Indexing))));
+            let sessions = if assistant.reader().await.is_ok() { unfinished.await? } else { Vec::new() };
             let (open, accepted): (Vec<_>, Vec<_>) =
-                unfinished.await?.into_iter().partition(|session| session.status == SessionStatus::Open);
+                sessions.into_iter().partition(|session| session.status == SessionStatus::Open);
             for session in open {
                 events.send(Event::Waiting(Box::new(assistant.local_review(session.id).await?))).ok();
             }
@@ -106,74 +177,14 @@ impl Driver {
         });
     }
 
-    fn perform(&mut self, effect: Effect) {
-        let now = ZonedDateTime::now();
-        match effect {
-            Effect::Send { session, text, unmasked } => {
-                self.send(Utterance { session, status: SessionStatus::Open, text, unmasked })
-            }
-            Effect::Stop => self.reply.iter_mut().for_each(|(stop, _)| *stop = None),
-            Effect::Review(session) => self.review(session),
-            Effect::Accept { review, awaits_llm } => {
-                self.llm_review.take().inspect(|task| task.abort());
-                let (session, changes) =
-                    (review.study.session, review.items.iter().filter(|item| item.accepted).count());
-                let accepting = self.assistant.memory.call(move |memories| memories.accept(&review, awaits_llm));
-                self.spawn(|assistant, events| async move {
-                    events
-                        .send(accepting.await.map_or_else(
-                            |error| Event::ReviewFailed(format!("{error:#}")),
-                            |()| Event::Accepted(changes),
-                        ))
-                        .ok();
-                    if awaits_llm {
-                        return Ok(assistant.follow_up(session).await?.map(|review| Event::Waiting(Box::new(review))));
-                    }
-                    assistant.summarise().await.map(|()| Some(Event::Stale))
-                });
-            }
-            Effect::Reword(index, note, text) => {
-                self.ask(move |memories| Ok(Event::Reworded(index, Box::new(memories.reworded(*note, &text, &now)?))))
-            }
-            Effect::Refresh => self.ask(move |memories| {
-                memories.overview(Moment::from(&now)).map(|(profile, tiers)| Event::Overview(profile, tiers))
-            }),
-            Effect::List => self.ask(move |memories| {
-                let bank = memories.bank()?;
-                Ok(Event::Memories(
-                    bank.listed(now.date(), false)
-                        .into_iter()
-                        .rev()
-                        .map(|memory| (memory.clone(), tiers::tier(bank, memory.id)))
-                        .collect(),
-                ))
-            }),
-            Effect::Remember(text) => {
-                self.ask(move |memories| {
-                    memories.add(&text, &now).map(|memory| Event::Notice(format!("Remembered: {}", memory.text)))
-                });
-                self.perform(Effect::Refresh);
-            }
-            Effect::Edit(id, text) => self
-                .ask(move |memories| memories.edit(id, &text, &now).map(|_| Event::Notice("Saved. u undoes.".into()))),
-            Effect::Forget(id) => {
-                self.ask(move |memories| memories.forget(id).map(|_| Event::Notice("Forgotten. u undoes.".into())))
-            }
-            Effect::Undo => {
-                self.ask(|memories| memories.undo().map(|label| Event::Notice(format!("Undone: {label}."))))
-            }
-            Effect::Quit => {}
-        }
-    }
-
     fn send(&mut self, utterance: Utterance) {
-        let (stop, stopped) = oneshot::channel();
+        let (thread, (stop, stopped)) = (utterance.thread, oneshot::channel());
+        if thread.status.is_some() {
+            self.assistant.memory.post(move |memories| _ = memories.claim(thread.session));
+        }
         let task = self.spawn(|assistant, events| async move {
-            let outcome = assistant
-                .reply(utterance, async { stopped.await.unwrap_or(()) }, |progress| {
-                    drop(events.send(Event::Reply(progress)))
-                })
-                .await;
+            let report = |progress| drop(events.send(Event::Reply(progress)));
+            let outcome = assistant.reply(utterance, async { stopped.await.unwrap_or(()) }, report).await;
             Ok(Some(Event::ReplyEnded(outcome.err().map(|error| format!("{error:#}")))))
         });
         self.reply = Some((Some(stop), task));
@@ -191,13 +202,40 @@ impl Driver {
         self.llm_review.replace(task).inspect(|earlier| earlier.abort());
     }
 
+    fn accept(&mut self, review: Review, awaits_llm: bool) {
+        self.llm_review.take().inspect(|task| task.abort());
+        let session = review.study.session;
+        self.ask(move |memories| {
+            let changes = review.items.iter().filter(|item| item.accepted != item.applied).count();
+            Ok(memories
+                .accept(&review, awaits_llm)
+                .map_or_else(|error| Event::ReviewFailed(format!("{error:#}")), |()| Event::Accepted(changes)))
+        });
+        self.spawn(|assistant, _| async move {
+            if awaits_llm {
+                return Ok(assistant.follow_up(session).await?.map(|review| Event::Waiting(Box::new(review))));
+            }
+            assistant.summarise().await.map(|()| Some(Event::Indexing(0)))
+        });
+    }
+
+    /// Changes the store, says what it did, and shows the result.
+    fn change(&self, work: impl FnOnce(&mut Memories) -> Result<String> + Send + 'static) {
+        self.ask(|memories| work(memories).map(|done| Event::Notice(format!("{}.", done.trim_end_matches('.')))));
+        self.refresh();
+    }
+
     /// Queued at once, so that changes keep the order of the keys that asked for them.
     fn ask(&self, work: impl FnOnce(&mut Memories) -> Result<Event> + Send + 'static) {
         let events = self.events.clone();
         self.assistant.memory.post(move |memories| drop(events.send(work(memories).unwrap_or_else(failure))));
     }
 
-    fn spawn<F>(&self, task: impl FnOnce(Arc<Assistant>, UnboundedSender<Event>) -> F) -> JoinHandle<()>
+    fn answer<F: Future<Output = Result<Event>> + Send + 'static>(&self, task: impl FnOnce(Assistant) -> F) {
+        self.spawn(|assistant, _| futures_util::FutureExt::map(task(assistant), |event| event.map(Some)));
+    }
+
+    fn spawn<F>(&self, task: impl FnOnce(Assistant, Events) -> F) -> JoinHandle<()>
     where
         F: Future<Output = Result<Option<Event>>> + Send + 'static,
     {
@@ -210,6 +248,17 @@ impl Driver {
     }
 }
 
-fn failure(error: anyhow::Error) -> Event {
+fn resume(memories: &mut Memories, id: Id) -> Result<Event> {
+    ensure!(memories.claim(id), "that session is open in another window; end it there first");
+    let session =
+        memories.sessions_where(|session| session.id == id)?.pop().context("that session no longer exists")?;
+    let messages = memories
+        .transcript(id, false)?
+        .into_iter()
+        .map(|message| memories.given(message.id).map(|given| (message, given)));
+    Ok(Event::Resumed(Box::new(session), messages.collect::<Result<_>>()?))
+}
+
+pub fn failure(error: anyhow::Error) -> Event {
     Event::Failure(format!("{error:#}"))
 }

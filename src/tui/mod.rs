@@ -3,51 +3,86 @@
 mod app;
 mod driver;
 mod event;
-mod providers;
+mod files;
+mod first_run;
+mod keymap;
 mod terminal;
+#[cfg(test)]
+mod tests;
+mod theme;
 mod view;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use crossterm::event::{Event, KeyCode, KeyModifiers};
+use anyhow::Result;
+use jiff::ZonedDateTime;
+use tokio::sync::mpsc::unbounded_channel;
 
-use self::providers::PROVIDERS;
+use self::app::App;
+use self::driver::Driver;
+use self::event::{Effect, Event, TerminalEffect};
+pub use self::keymap::Keymap;
 use self::terminal::{Input, Terminal};
+use self::theme::Theme;
+use self::view::View;
 use crate::settings::Settings;
 
-pub async fn run(folder: PathBuf, config: PathBuf, mut settings: Settings) -> Result<()> {
-    let mut terminal = Terminal::enter()?;
-    if !config.exists() && settings.chat.base_url.is_empty() && settings.chat.model.is_empty() {
-        let Some(choice) = ask_provider(&mut terminal, &config).await? else { return Ok(()) };
-        PROVIDERS[choice].apply(&mut settings.chat);
-        let write = || {
-            config
-                .parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .and_then(|()| std::fs::write(&config, Settings::commented_file(&settings.chat)))
-        };
-        write().with_context(|| format!("cannot write {}; give another place with --config", config.display()))?;
-    }
-    driver::run(terminal, folder, &config, settings).await
+/// A frame is drawn once events pause, or after this long if they do not.
+const LONGEST_FRAME: Duration = Duration::from_millis(40);
+
+#[derive(Clone, Default)]
+pub struct Launch {
+    pub folder: PathBuf,
+    pub config: PathBuf,
+    pub space: String,
+    pub incognito: bool,
+    /// Nothing is asked, written to the config file or downloaded before it is needed.
+    pub is_demo: bool,
 }
 
-/// The first run's one question. `None` if the user leaves instead.
-async fn ask_provider(terminal: &mut Terminal, config: &Path) -> Result<Option<usize>> {
-    let mut selected = 0;
-    loop {
-        terminal.draw(|frame| view::first_run(frame, selected, config))?;
-        match terminal.next().await {
-            Input::Leave => return Ok(None),
-            Input::Event(Event::Key(key)) => match key.code {
-                KeyCode::Enter => return Ok(Some(selected)),
-                KeyCode::Up | KeyCode::Char('k') => selected = selected.saturating_sub(1),
-                KeyCode::Down | KeyCode::Char('j') => selected = (selected + 1).min(PROVIDERS.len() - 1),
-                KeyCode::Esc => return Ok(None),
-                KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => return Ok(None),
-                _ => {}
-            },
-            Input::Event(_) => {}
-        }
+pub async fn run(launch: Launch, mut settings: Settings) -> Result<()> {
+    let (keymap, theme) = (Keymap::load(&settings.keys)?, Theme::named(settings.interface.theme));
+    let mut terminal = Terminal::enter(settings.interface.mouse)?;
+    let server = &settings.chat.server;
+    if !launch.is_demo && !launch.config.exists() && server.base_url.is_empty() && server.model.is_empty() {
+        let Some(chat) = first_run::ask(&mut terminal, &settings, &launch.config, &theme).await? else { return Ok(()) };
+        settings.chat = chat;
     }
+    let (settings, (sender, mut events)) = (Arc::new(settings), unbounded_channel());
+    let (mut app, mut view) = (App::new(&launch, settings.clone(), keymap, ZonedDateTime::now()), View::new(theme));
+    terminal.draw(|frame| view.draw(frame, &mut app))?;
+    let idle = Duration::from_secs(60 * u64::from(settings.chat.idle_minutes));
+    let (mut driver, mut drawn) = (Driver::start(launch, settings, sender.clone()), Instant::now());
+    let outcome = 'running: loop {
+        let event = tokio::select! {
+            biased;
+            input = terminal.next() => match input {
+                Input::Event(input) => Event::Input(input),
+                Input::Leave => break Ok(()),
+            },
+            Some(event) = events.recv() => event,
+            () = tokio::time::sleep(idle), if !idle.is_zero() && app.can_go_idle() => Event::Idle,
+        };
+        for effect in app.update(event, ZonedDateTime::now()) {
+            let outcome = match effect {
+                Effect::Terminal(TerminalEffect::Quit) => break 'running Ok(()),
+                Effect::Terminal(TerminalEffect::Suspend) => terminal.suspend().map(|()| None),
+                Effect::Terminal(TerminalEffect::Copy(text)) => terminal.copy(&text).map(|()| None),
+                Effect::Terminal(TerminalEffect::Editor(draft)) => {
+                    terminal.lend(|| files::edit(&draft)).flatten().map(|text| Some(Event::Edited(text)))
+                }
+                effect => driver.perform(effect).map(|()| None),
+            };
+            outcome.unwrap_or_else(|error| Some(driver::failure(error))).map(|event| sender.send(event).ok());
+        }
+        if (events.is_empty() && !terminal.has_input()) || drawn.elapsed() > LONGEST_FRAME {
+            if let Err(error) = terminal.draw(|frame| view.draw(frame, &mut app)) {
+                break Err(error);
+            }
+            drawn = Instant::now();
+        }
+    };
+    driver.finish().await.and(outcome)
 }

@@ -1,14 +1,19 @@
-//! The only owner of raw mode. It gives the terminal back when dropped, on a panic and on a signal.
+//! The only owner of raw mode. It gives the terminal back when dropped, on a panic, on a signal, and to other programs.
 
-use std::io::{IsTerminal, stdin, stdout};
+use std::io::{BufWriter, IsTerminal, Stdout, stdin, stdout};
+use std::mem::ManuallyDrop;
+use std::thread::JoinHandle;
 
 use anyhow::{Result, ensure};
-use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyEventKind};
-use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
-use crossterm::{cursor, execute};
+use crossterm::event::{self, Event, EventStream, KeyEventKind, KeyboardEnhancementFlags, MouseButton, MouseEventKind};
+use crossterm::{clipboard, cursor, execute, queue, terminal};
+use futures_util::StreamExt;
+use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
-use ratatui::{DefaultTerminal, Frame};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::oneshot;
+
+type Screen = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 
 pub enum Input {
     Event(Event),
@@ -17,12 +22,17 @@ pub enum Input {
 }
 
 pub struct Terminal {
-    screen: DefaultTerminal,
+    /// Never dropped: ratatui would print an error, and so panic, if the terminal has gone.
+    screen: ManuallyDrop<Screen>,
+    mouse: bool,
+    sender: UnboundedSender<Input>,
     inputs: UnboundedReceiver<Input>,
+    /// Dropping the sender stops the thread that reads keys.
+    reader: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Terminal {
-    pub fn enter() -> Result<Self> {
+    pub fn enter(mouse: bool) -> Result<Self> {
         ensure!(
             stdin().is_terminal() && stdout().is_terminal(),
             "the chat needs a terminal; in a pipe or script use `tierce ask TEXT`"
@@ -36,18 +46,8 @@ impl Terminal {
         }));
         let (sender, inputs) = unbounded_channel();
         watch_signals(&sender)?;
-        let terminal = Self { screen: ratatui::Terminal::new(CrosstermBackend::new(stdout()))?, inputs };
-        enable_raw_mode()?;
-        execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
-        // Never joined: after a hang-up, crossterm's read can spin for ever.
-        std::thread::spawn(move || {
-            for event in std::iter::from_fn(|| event::read().ok())
-                .filter(|event| !matches!(event, Event::Key(key) if key.kind == KeyEventKind::Release))
-            {
-                sender.send(Input::Event(event)).ok();
-            }
-            sender.send(Input::Leave).ok();
-        });
+        let mut terminal = Self { screen: screen()?, mouse, sender, inputs, reader: None };
+        terminal.take_over()?;
         Ok(terminal)
     }
 
@@ -60,7 +60,55 @@ impl Terminal {
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> Result<()> {
-        Ok(self.screen.draw(draw).map(drop)?)
+        queue!(self.screen.backend_mut(), terminal::BeginSynchronizedUpdate)?;
+        self.screen.draw(draw)?;
+        Ok(execute!(self.screen.backend_mut(), terminal::EndSynchronizedUpdate)?)
+    }
+
+    /// By OSC 52, which works over SSH. The terminal does not say whether it obeyed.
+    pub fn copy(&mut self, text: &str) -> Result<()> {
+        Ok(execute!(stdout(), clipboard::CopyToClipboard::to_clipboard_from(text))?)
+    }
+
+    /// Hands the terminal, keys included, to an editor or the shell until `work` returns.
+    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> Result<T> {
+        if let Some((stop, reader)) = self.reader.take() {
+            drop(stop);
+            reader.join().ok();
+        }
+        restore();
+        let outcome = work();
+        *self.screen = ManuallyDrop::into_inner(screen()?);
+        self.take_over().map(|()| outcome)
+    }
+
+    pub fn suspend(&mut self) -> Result<()> {
+        // Windows has no job control.
+        #[cfg(unix)]
+        self.lend(|| signal_hook::low_level::raise(signal_hook::consts::SIGTSTP))??;
+        Ok(())
+    }
+
+    fn take_over(&mut self) -> Result<()> {
+        terminal::enable_raw_mode()?;
+        execute!(stdout(), terminal::EnterAlternateScreen, terminal::Clear(terminal::ClearType::All))?;
+        // Not asked for first, since the question can block for seconds. A terminal that lacks either ignores it.
+        execute!(stdout(), event::EnableBracketedPaste).ok();
+        execute!(stdout(), event::PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES))
+            .ok();
+        if self.mouse {
+            execute!(stdout(), event::EnableMouseCapture)?;
+        }
+        let ((stop, stopped), sender, runtime) =
+            (oneshot::channel(), self.sender.clone(), tokio::runtime::Handle::current());
+        // A thread of its own, not joined on leaving: after a hang-up, crossterm's read can spin for ever.
+        let read = move || {
+            runtime.block_on(async {
+                futures_util::future::select(stopped, std::pin::pin!(forward(sender))).await;
+            })
+        };
+        self.reader = Some((stop, std::thread::spawn(read)));
+        Ok(())
     }
 }
 
@@ -70,9 +118,34 @@ impl Drop for Terminal {
     }
 }
 
+async fn forward(sender: UnboundedSender<Input>) {
+    let mut events = EventStream::new();
+    while let Some(Ok(event)) = events.next().await {
+        let matters = match &event {
+            Event::Key(key) => key.kind != KeyEventKind::Release,
+            Event::Mouse(mouse) => matches!(
+                mouse.kind,
+                MouseEventKind::Down(MouseButton::Left) | MouseEventKind::ScrollUp | MouseEventKind::ScrollDown
+            ),
+            _ => true,
+        };
+        if matters {
+            sender.send(Input::Event(event)).ok();
+        }
+    }
+    sender.send(Input::Leave).ok();
+}
+
+fn screen() -> Result<ManuallyDrop<Screen>> {
+    Ok(ManuallyDrop::new(ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, stdout())))?))
+}
+
 fn restore() {
-    execute!(stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();
-    disable_raw_mode().ok();
+    execute!(stdout(), event::PopKeyboardEnhancementFlags).ok();
+    execute!(stdout(), event::DisableMouseCapture).ok();
+    execute!(stdout(), event::DisableBracketedPaste).ok();
+    execute!(stdout(), terminal::EndSynchronizedUpdate, terminal::LeaveAlternateScreen, cursor::Show).ok();
+    terminal::disable_raw_mode().ok();
 }
 
 #[cfg(unix)]

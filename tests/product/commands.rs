@@ -27,19 +27,6 @@ fn import_gates_learns_and_adds_nothing_twice() {
 }
 
 #[test]
-fn an_export_restores_everything() {
-    let (home, other) = (Home::new(""), Home::new(""));
-    home.import(&LIFE);
-    let id = home.json(&["memory", "add", "My boat is called Kittiwake"])[0]["id"].as_str().unwrap().to_owned();
-    home.json(&["memory", "forget", &id[..8]]);
-    std::fs::write(other.path("export.jsonl"), home.run(&["export"], "").stdout).unwrap();
-    other.json(&["import", "export.jsonl"]);
-    assert_eq!(other.json(&["export"]), home.json(&["export"]));
-    assert!(other.recall("where do I live?").contains("Riga"));
-    assert!(!other.recall("what is my boat called?").contains("Kittiwake"));
-}
-
-#[test]
 fn a_file_from_windows_with_a_broken_line_loses_only_that_line() {
     let home = Home::new("");
     let text = format!("\u{feff}{}\n{{\"id\": \"cut\n", session_file(&LIFE)).replace('\n', "\r\n");
@@ -141,4 +128,67 @@ fn the_embedded_model_answers_from_memory() {
     home.import(&["My dog is called Biscuit"]);
     let reply = &home.json(&["ask", "What is my dog's name?"])[0]["reply"];
     assert!(reply.as_str().unwrap().contains("Biscuit"), "{reply}");
+}
+
+#[test]
+fn spaces_keep_their_memories_apart() {
+    let home = Home::new("");
+    home.json(&["--space", "Work", "memory", "add", "My badge number is 7"]);
+    assert!(home.memories().is_empty());
+    assert_eq!(home.json(&["memory", "list", "--space", "work"]).len(), 1);
+    assert_eq!(home.failure(&["--space", "../out", "memory", "list"]).0, 2);
+}
+
+#[test]
+fn the_command_line_does_what_the_browser_does() {
+    let home = Home::new("");
+    home.import(&[&LIFE[..], &["I need to descale the kettle."]].concat());
+    let (riga, listed) = (home.id_of("Riga"), |filter: &[&str]| home.json(&[&["memory", "list"], filter].concat()));
+    assert_eq!(listed(&["--as-of", "2024-05-02"])[0]["text"], "I live in Tartu");
+    assert_eq!(home.json(&["memory", "show", &riga])[0]["versions"][0]["text"], "I live in Tartu");
+    assert_eq!(home.json(&["memory", "ledger", "--per", "year"])[0]["totals"][0][1]["value"], "4.2");
+    home.json(&["memory", "retire", home.json(&["memory", "agenda"])[0]["id"].as_str().unwrap()]);
+    assert_eq!(listed(&["--standing", "retired", "--kind", "task"])[0]["retired"]["how"], "done");
+    for change in [&["tier", "2"][..], &["kind", "insight"], &["private"]] {
+        home.json(&[&["memory"], change, &[&riga]].concat());
+    }
+    home.json(&["memory", "undo"]);
+    assert_eq!(listed(&["--tier", "2", "--kind", "insight"])[0]["private"], false);
+    assert_eq!(home.json(&["memory", "redo"])[0]["redone"], "make a memory private");
+    let session = home.json(&["sessions", "list", "--search", "mountain"]).remove(0);
+    assert_eq!(
+        home.json(&["sessions", "rename", session["id"].as_str().unwrap(), "Geography"])[0]["title"],
+        "Geography"
+    );
+}
+
+#[test]
+fn config_completions_and_the_manual_come_from_the_definitions() {
+    let home = Home::new("chat.provider = 'groq'");
+    let shown = home.json(&["config"]).remove(0);
+    assert_eq!(shown["settings"]["chat"]["api_key_env"], "GROQ_API_KEY");
+    std::fs::write(home.path("config.toml"), home.run(&["config"], "").stdout).unwrap();
+    assert_eq!(home.json(&["config"])[0], shown);
+    for args in [&["completions", "fish"][..], &["man"]] {
+        assert!(String::from_utf8(home.run(args, "").stdout).unwrap().contains("reindex"));
+    }
+}
+
+#[test]
+fn ask_ends_quietly_when_its_reader_has_gone() {
+    use std::process::{Command, Stdio};
+    let server = Server::new(|_| Reply::Stalled("On and on"));
+    let home = Home::with_server(&server.url, "local");
+    let mut command = Command::new(crate::home::BINARY);
+    let mut child = command
+        .args(home.flags())
+        .args(["ask", "hi"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && !String::from_utf8(output.stderr).unwrap().contains("error"));
 }

@@ -59,3 +59,45 @@ fn an_import_calls_no_server_unless_asked() {
     assert_eq!(learnt(&server, "auto"), [SAID]);
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn a_model_can_plan_recall_but_a_slow_or_wrong_one_costs_nothing() {
+    let plan = json!({"need": "where family lives", "steps": [{"store": "memories", "query": "where does my sister live?"}], "keep": []});
+    let home = Home::new("");
+    home.import(&[SAID]);
+    let recall = |server: Server| {
+        let flags = [
+            "--set",
+            &format!("chat.base_url={}", server.url),
+            "--set",
+            "chat.model=m",
+            "--set",
+            "recall.llm_seconds=1",
+        ];
+        home.json(&[&["recall", "--deep", "which sibling could put me up?"][..], &flags].concat()).remove(0)
+    };
+    let planned = recall(Server::new(move |_| Reply::Text(plan.to_string())));
+    assert!(planned["engine"] == "llm" && planned["current"].as_str().unwrap().contains("Tartu"), "{planned}");
+    for server in [Server::saying("no idea"), Server::new(|_| Reply::Stalled(""))] {
+        assert_eq!(recall(server)["engine"], "local");
+    }
+}
+
+#[test]
+fn ten_turn_sessions_cost_at_most_three_calls_each_and_summaries_must_be_faithful() {
+    let answer = json!({"keep": true, "reason": "facts", "memories": [], "summaries": ["Owns a yacht in Monaco"], "profile": "Likes figs and dates"});
+    let server = Server::new(move |_| Reply::Text(answer.to_string()));
+    let home = Home::with_server(&server.url, "llm");
+    let session = |(day, fruit): (u8, &str)| {
+        let turn = |number| json!({"role": "user", "content": if number == 0 { format!("I really like {fruit}.") } else { format!("What is {number} squared?") }});
+        format!(
+            "{}\n",
+            json!({"started": format!("2024-05-0{day}"), "messages": (0..10).map(turn).collect::<Vec<_>>()})
+        )
+    };
+    std::fs::write(home.path("long.jsonl"), [(1, "figs"), (2, "dates")].map(session).concat()).unwrap();
+    home.json(&["import", "long.jsonl"]);
+    assert_eq!(server.requests().len(), 5, "two for each session, and one for the summaries");
+    let shown = home.json(&["memory", "profile"]).remove(0);
+    assert!(shown["profile"]["summary"] == "Likes figs and dates" && !shown.to_string().contains("yacht"), "{shown}");
+}

@@ -13,6 +13,8 @@ pub enum Reply {
     /// Streams this much and closes without finishing.
     Cut(&'static str),
     Refusal(u16, &'static str),
+    /// The status with any further header lines, the content type, and the body exactly as given.
+    Raw(&'static str, &'static str, String),
 }
 
 #[derive(Clone)]
@@ -59,7 +61,7 @@ fn read(stream: &TcpStream) -> std::io::Result<Request> {
     let length = headers.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
-    Ok(Request { headers, body: serde_json::from_slice(&body)? })
+    Ok(Request { headers, body: serde_json::from_slice(&body).unwrap_or_default() })
 }
 
 fn answer(stream: &mut TcpStream, reply: Reply, streamed: bool) -> std::io::Result<()> {
@@ -69,6 +71,9 @@ fn answer(stream: &mut TcpStream, reply: Reply, streamed: bool) -> std::io::Resu
         Reply::Text(text) if streamed => (200, text.split_inclusive(' ').map(chunk).collect::<String>() + &finish),
         Reply::Text(text) => (200, json!({"choices": [{"message": {"content": text}}]}).to_string()),
         Reply::Stalled(text) | Reply::Cut(text) => (200, chunk(text)),
+        Reply::Raw(status, kind, body) => {
+            return write!(stream, "HTTP/1.1 {status}\r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n{body}");
+        }
         Reply::Refusal(status, message) => (*status, json!({"error": {"message": message}}).to_string()),
     };
     let kind = if streamed && status == 200 { "text/event-stream" } else { "application/json" };

@@ -1,82 +1,8 @@
-//! The interface in a pseudo-terminal.
-
-use std::io::{Read, Write};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
-
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+//! The interface, end to end in a pseudo-terminal.
 
 use crate::home::{BINARY, Home};
+use crate::pty::Terminal;
 use crate::server::{Reply, Server};
-
-struct Terminal {
-    child: Box<dyn Child + Send + Sync>,
-    keys: Box<dyn Write + Send>,
-    screen: Arc<Mutex<vt100::Parser>>,
-    _master: Box<dyn MasterPty + Send>,
-}
-
-impl Terminal {
-    fn open(home: &Home) -> Self {
-        let pty = native_pty_system().openpty(PtySize { rows: 32, cols: 130, ..Default::default() }).unwrap();
-        let mut command = CommandBuilder::new(BINARY);
-        command.args(home.flags());
-        home.variables.iter().for_each(|(name, value)| command.env(name, value));
-        let (screen, mut output) =
-            (Arc::new(Mutex::new(vt100::Parser::new(32, 130, 0))), pty.master.try_clone_reader().unwrap());
-        let (parser, mut bytes) = (screen.clone(), [0; 4096]);
-        std::thread::spawn(move || {
-            while let Ok(count @ 1..) = output.read(&mut bytes) {
-                parser.lock().unwrap().process(&bytes[..count]);
-            }
-        });
-        Self {
-            child: pty.slave.spawn_command(command).unwrap(),
-            keys: pty.master.take_writer().unwrap(),
-            screen,
-            _master: pty.master,
-        }
-    }
-
-    fn press(&mut self, keys: &str) -> &mut Self {
-        self.keys.write_all(keys.as_bytes()).unwrap();
-        self
-    }
-
-    fn until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
-        let started = Instant::now();
-        while !holds(self.screen.lock().unwrap().screen()) {
-            assert!(
-                started.elapsed() < Duration::from_secs(180),
-                "never saw {what}:\n{}",
-                self.screen.lock().unwrap().screen().contents()
-            );
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        self
-    }
-
-    fn sees(&mut self, text: &str) -> &mut Self {
-        self.until(text, |screen| screen.contents().contains(text))
-    }
-
-    fn says(&mut self, message: &str, reply: &str) -> &mut Self {
-        self.sees("enter send").press(message).press("\r").sees(reply).sees("enter send")
-    }
-
-    fn leaves_cleanly(&mut self) {
-        self.until("the terminal restored", |screen| {
-            !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste()
-        });
-        assert!(self.child.wait().unwrap().success());
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        self.child.kill().ok();
-    }
-}
 
 #[test]
 fn what_is_accepted_today_is_shown_and_sent_tomorrow() {
@@ -110,7 +36,7 @@ fn the_browser_edits_forgets_and_undoes() {
     let home = Home::with_server(&Server::saying("").url, "local");
     home.json(&["memory", "add", "I play the oboe"]);
     let mut terminal = Terminal::open(&home);
-    terminal.sees("enter send").press("/memory\r").sees("1 memory, newest first").press("e badly\r").sees("Saved.");
+    terminal.sees("enter send").press("/memory\r").sees("1 memory").press("e badly\r").sees("Saved.");
     terminal.press("d").sees("Nothing is remembered").press("u").sees("I play the oboe badly");
     terminal.press("\x1b").sees("enter send").press("/quit\r").leaves_cleanly();
     assert_eq!(home.memories(), ["I play the oboe badly"]);
@@ -125,7 +51,7 @@ fn escape_stops_a_reply_and_a_signal_loses_nothing() {
     terminal.child.clone_killer().kill().unwrap();
     terminal.leaves_cleanly();
     assert_eq!(home.json(&["search", "zeppelin"])[0]["hits"][0]["text"], "Once upon a zeppelin");
-    Terminal::open(&home).sees("review waiting").press("/review\r").sees("I work as a beekeeper");
+    Terminal::open(&home).sees("Session review").sees("I work as a beekeeper");
 }
 
 #[test]
@@ -133,6 +59,117 @@ fn the_first_run_asks_one_question_and_writes_the_answer() {
     let mut home = Home::new("");
     home.variables.extend([("HF_HUB_OFFLINE", "1".into()), ("HF_HUB_CACHE", home.path("cache").display().to_string())]);
     std::fs::remove_file(home.path("config.toml")).unwrap();
-    Terminal::open(&home).sees("› Embedded model").press("\r").sees("a way to start").press("/quit\r").leaves_cleanly();
-    assert!(std::fs::read_to_string(home.path("config.toml")).unwrap().contains("\nbase_url = \"\"\n"));
+    Terminal::open(&home).sees("› embedded").press("\r").sees("a way to start").press("/quit\r").leaves_cleanly();
+    assert!(std::fs::read_to_string(home.path("config.toml")).unwrap().contains("\nprovider = \"embedded\"\n"));
+}
+
+#[test]
+fn a_resumed_session_has_its_state_and_exact_prompt_and_a_withdrawn_message_is_gone() {
+    let server = Server::saying("Very well.");
+    let home = Home::with_server(&server.url, "local");
+    home.import(&["My dog is called Biscuit"]);
+    std::fs::write(home.path("notes.txt"), "I own a yacht").unwrap();
+    let mut first = Terminal::open(&home);
+    first
+        .sees("enter send")
+        .press("/attach notes.txt\r")
+        .sees("notes.txt (1 line)")
+        .says("What is my dog's name?", "Very well.");
+    first
+        .press("I live in Atlantis\r")
+        .until("two replies", |screen| screen.contents().matches("Very well.").count() == 2);
+    first.press("\x1be").sees("│ I live in Atlantis").press("\x03/quit\r").sees("SKIP").press("\r").leaves_cleanly();
+    assert!(!String::from_utf8(home.run(&["export"], "").stdout).unwrap().contains("Atlantis"));
+
+    let mut second = Terminal::open(&home);
+    second
+        .sees("enter send")
+        .press("/sessions\r")
+        .sees("2 sessions")
+        .press("\r")
+        .sees("fact   My dog is called Biscuit")
+        .press("/prompt\r")
+        .sees("Exact prompt");
+    for line in server.requests()[0].body["messages"][1]["content"].as_str().unwrap().lines() {
+        second.sees(line);
+    }
+}
+
+#[test]
+fn incognito_reads_memory_and_writes_nothing() {
+    let server = Server::saying("Mum's the word.");
+    let mut home = Home::with_server(&server.url, "local");
+    home.variables.push(("NO_COLOR", "1".into()));
+    home.import(&["My dog is called Biscuit"]);
+    let before = home.json(&["export"]);
+    let mut terminal = Terminal::run(&home, BINARY, &["chat", "--incognito", "--set", "interface.theme=dark"]);
+    terminal.says("I live in Tartu. What is my dog called?", "the word.").sees("fact   My dog is called Biscuit");
+    terminal.until("no colour", |screen| {
+        (0..32).all(|row| (0..130).all(|column| screen.cell(row, column).unwrap().fgcolor() == vt100::Color::Default))
+    });
+    terminal.press("/quit\r").leaves_cleanly();
+    assert_eq!(home.json(&["export"]), before);
+}
+
+#[test]
+fn a_session_that_is_open_in_another_window_is_left_to_it() {
+    let home = Home::with_server(&Server::saying("Noted.").url, "local");
+    let mut first = Terminal::open(&home);
+    first.says("I live in Tartu", "Noted.");
+    let mut second = Terminal::open(&home);
+    second
+        .sees("enter send")
+        .press("/recall where do I live?\r")
+        .sees("fact   I live in Tartu")
+        .press("/sessions\r")
+        .sees("1 session")
+        .press("\r")
+        .sees("open in another window");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_editor_and_the_shell_each_get_the_terminal_and_give_it_back() {
+    let mut home = Home::with_server(&Server::saying("").url, "local");
+    home.variables.push(("VISUAL", r#"sh -c 'echo editing; read more; echo " $more" >> "$0"'"#.into()));
+    let mut shell = Terminal::run(&home, "sh", &["-mc", r#""$@"; echo paused; read _; fg"#, "sh", BINARY]);
+    shell.sees("enter send").press("typed\x07").sees("editing").press("and edited\r").sees("│ typed and edited");
+    shell
+        .press("\x1a")
+        .sees("paused")
+        .until("the shell's screen", |screen| !screen.alternate_screen())
+        .press("\r")
+        .sees("│ typed and edited");
+    shell.press("\x03\x03").leaves_cleanly();
+}
+
+#[cfg(unix)]
+#[test]
+fn sigterm_restores_the_terminal() {
+    let home = Home::with_server(&Server::saying("Noted.").url, "local");
+    let mut terminal = Terminal::open(&home);
+    terminal.says("hello", "Noted.");
+    std::process::Command::new("sh")
+        .args(["-c", &format!("kill {}", terminal.child.process_id().unwrap())])
+        .status()
+        .unwrap();
+    terminal.leaves_cleanly();
+    assert_eq!(home.json(&["sessions", "list"])[0]["messages"], 2);
+}
+
+#[test]
+fn the_demo_fills_every_view_and_leaves_no_trace() {
+    let home = Home::new("");
+    let mut terminal = Terminal::run(&home, BINARY, &["demo"]);
+    terminal.sees("Due today").sees("Noor").sees("need ").press("/projects\r").sees("Where it stands");
+    terminal
+        .press("\t")
+        .sees("today")
+        .press("\t")
+        .sees("goal")
+        .press("\t")
+        .sees("55 sessions")
+        .press("\x03\x03")
+        .leaves_cleanly();
+    assert!(!home.path("data").exists());
 }

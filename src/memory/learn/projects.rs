@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Intent, Proposal, Study};
-use crate::domain::{Id, Outcome, Project, ProjectStatus, Retirement, SessionStatus, Vector};
+use crate::domain::{Form, Id, Outcome, Project, ProjectStatus, Retirement, SessionStatus, Vector};
 use crate::memory::bank::{Bank, SessionNote};
 use crate::models::mlp::sigmoid;
 use crate::models::reader::Act;
@@ -97,7 +97,8 @@ pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment>
             && (proposal.note.memory.value.is_some() || vagueness(&study.terms) == 0.0)
             && proposal.acts.of(Act::Project) > 0.35 + vagueness(&study.terms)
     });
-    let recurs = (is_engaged && !earlier.is_empty()) || (study.practical && practical_days.len() >= DAYS_TO_EMERGE);
+    let recurs = (is_engaged && earlier.len() > usize::from(!reports_progress))
+        || (study.practical && practical_days.len() >= DAYS_TO_EMERGE);
     // All rambling chats resemble each other, so there a recurring topic is not enough.
     let emerges =
         recurs && (vagueness(&study.terms) == 0.0 || sure().any(|proposal| proposal.acts.of(Act::Progress) > 0.85));
@@ -115,9 +116,17 @@ pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment>
 }
 
 fn isolated_like<'a>(bank: &'a Bank, study: &Study) -> Vec<&'a SessionNote> {
+    // Logging amounts and stating tastes are habits, and no undertaking.
+    let told = bank.live().filter(|note| {
+        matches!(note.memory.form, Form::Statement | Form::Happening | Form::Task { .. } | Form::Event { .. })
+    });
+    let telling: BTreeSet<Id> = told.flat_map(|note| &note.memory.sources).map(|source| source.session).collect();
     let belongs = |note: &&SessionNote| {
         let (session, age) = (&note.session, study.at.duration_since(note.session.started.timestamp()));
-        let engaged = session.gate.as_ref().is_some_and(|gate| !gate.overridden && (gate.practical || gate.keep));
+        let engaged = session
+            .gate
+            .as_ref()
+            .is_some_and(|gate| !gate.overridden && (gate.practical || telling.contains(&session.id)));
         let isolated =
             session.project.is_none() && session.status == SessionStatus::Done && session.id != study.session;
         isolated
@@ -129,7 +138,9 @@ fn isolated_like<'a>(bank: &'a Bank, study: &Study) -> Vec<&'a SessionNote> {
                 .as_ref()
                 .is_some_and(|topic| topic.cosine(&study.topic) >= SAME_TOPIC + 2.0 * vagueness(&study.terms))
     };
-    bank.sessions.values().map(AsRef::as_ref).filter(belongs).collect()
+    let mut like: Vec<&SessionNote> = bank.sessions.values().map(AsRef::as_ref).filter(belongs).collect();
+    like.sort_by_key(|note| note.session.started.timestamp());
+    like
 }
 
 pub fn join(bank: &mut Bank, assignment: &Assignment, study: &Study) {

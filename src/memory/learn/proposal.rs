@@ -1,6 +1,6 @@
 use crate::domain::Id;
 use crate::memory::note::Note;
-use crate::models::reader::Acts;
+use crate::models::reader::{Act, Acts};
 use crate::text::words::Terms;
 
 /// What an engine would like done. The consolidator works out which memories that touches.
@@ -20,6 +20,12 @@ pub struct Proposal {
 }
 
 impl Proposal {
+    /// One that no engine has read.
+    pub fn plain(intent: Intent, note: Note) -> Self {
+        let (acts, around) = (Acts::only(Act::Fact), note.terms.clone());
+        Self { intent, note, acts, confidence: 1.0, old: Vec::new(), target: None, around }
+    }
+
     /// Whether the two rest on some of the same words.
     pub fn overlaps(&self, other: &Self) -> bool {
         let sources = &other.note.memory.sources;

@@ -5,8 +5,8 @@ use jiff::Timestamp;
 
 use super::consolidate::{Archive, Books, Consolidator, Effect, Verb};
 use super::projects::{self, Assignment};
-use super::{Intent, Proposal, Transcript, extract, gate};
-use crate::domain::{Form, GateDecision, Id, Session, SessionStatus, Strategy, Vector};
+use super::{Intent, Proposal, Transcript, extract, gate, reopen, saved};
+use crate::domain::{Form, GateDecision, Id, Origin, Provenance, Session, SessionStatus, Strategy, Vector};
 use crate::memory::bank::Bank;
 use crate::memory::note::Note;
 use crate::models::reader::{Act, Mark, Reader};
@@ -25,7 +25,8 @@ pub struct Study {
     /// How many of its messages had been learnt from before, and how many it has.
     pub from: usize,
     pub length: usize,
-    pub episodes: usize,
+    /// How each episode opens.
+    pub episodes: Vec<String>,
     pub proposals: Vec<Proposal>,
     /// To be kept if the user wants the session although it states nothing.
     pub interest: Option<Proposal>,
@@ -48,6 +49,8 @@ pub struct Review {
     pub decision: GateDecision,
     pub assignment: Option<Assignment>,
     pub items: Vec<ReviewItem>,
+    /// It was accepted once, and is being looked at again.
+    pub reopened: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,12 +58,20 @@ pub struct ReviewItem {
     pub proposal: Proposal,
     pub effects: Vec<Effect>,
     pub accepted: bool,
+    /// In a reopened review: it is in the bank already, and unticking it takes it out.
+    pub applied: bool,
 }
 
 impl Study {
     pub fn of(reader: &Reader, session: &Session, transcript: &Transcript, settings: &Settings) -> Result<Self> {
         let week_start = settings.calendar.week_start;
-        let proposals = extract::propose(reader, transcript, session.learnt, week_start)?;
+        let mut proposals = match session.provenance {
+            Provenance::Saved => saved::propose(reader, transcript, week_start)?,
+            _ => extract::propose(reader, transcript, session.learnt, week_start)?,
+        };
+        if session.provenance == Provenance::Undated {
+            proposals.iter_mut().for_each(|proposal| proposal.note.memory.origin = Origin::Imported);
+        }
         let stated = proposals.iter().any(|proposal| proposal.confidence >= SURE);
         let said: Vec<&str> = transcript.substance().map(|(turn, clause)| turn.text(&clause.range)).collect();
         let things =
@@ -71,7 +82,7 @@ impl Study {
             at: session.started.timestamp(),
             from: session.learnt,
             length: transcript.turns.len(),
-            episodes: transcript.episodes.len(),
+            episodes: transcript.openings(),
             interest: if stated { None } else { extract::interest(reader, transcript, week_start)? },
             topic: transcript.topic(),
             terms: transcript
@@ -91,6 +102,25 @@ impl Study {
             engine: "local engine".to_owned(),
             proposals,
         })
+    }
+}
+
+impl ReviewItem {
+    /// A sign for what it does, and the change in words.
+    pub fn describe(&self) -> (char, String) {
+        let text = &self.proposal.note.memory.text;
+        let effect = self.effects.iter().find(|effect| effect.verb != Verb::Add);
+        let before = effect.and_then(|effect| effect.before.as_ref()).unwrap_or(text);
+        match effect.map(|effect| effect.verb) {
+            None | Some(Verb::Add) if self.effects.is_empty() => ('=', text.clone()),
+            None | Some(Verb::Add) => ('+', text.clone()),
+            Some(Verb::Confirm) => ('=', format!("{before} (said again)")),
+            Some(Verb::Supersede) => ('~', format!("{before} → {text}")),
+            Some(Verb::Retract) => ('-', format!("no longer: {before}")),
+            Some(Verb::Complete) => ('✓', format!("done: {before}")),
+            Some(Verb::Forget) => ('×', format!("forget: {before}")),
+            Some(Verb::Conflict) => ('!', format!("{text}, though your own \"{before}\" stays")),
+        }
     }
 }
 
@@ -135,7 +165,9 @@ fn in_light_of(bank: &Bank, proposals: &[Proposal]) -> Vec<Proposal> {
         }
         _ => Some(proposal.clone()),
     };
-    proposals.iter().filter_map(judge).collect()
+    let is_forgotten =
+        |proposal: &&Proposal| proposal.note.memory.sources.iter().any(|source| bank.has_forgotten(source));
+    proposals.iter().filter(|proposal| !is_forgotten(proposal)).filter_map(judge).collect()
 }
 
 pub struct Learner<'a> {
@@ -147,8 +179,8 @@ impl Learner<'_> {
     pub fn review(&self, bank: &Bank, mut study: Study) -> Result<Review> {
         study.proposals = in_light_of(bank, &study.proposals);
         let gate = &self.settings.gate;
-        let assignment =
-            projects::assign(bank, &study, gate.quiet_days).filter(|_| gate.strategy == Strategy::Structure);
+        let assignment = projects::assign(bank, &study, gate.quiet_days)
+            .filter(|_| gate.strategy == Strategy::Structure && bank.provenance(study.session) != Provenance::Saved);
         let mut items = Vec::new();
         if !study.proposals.is_empty() || study.interest.is_some() {
             let mut draft = bank.clone();
@@ -162,6 +194,7 @@ impl Learner<'_> {
                     effects: consolidator.apply(proposal, None)?,
                     proposal: proposal.clone(),
                     accepted: false,
+                    applied: false,
                 });
             }
             items.retain(|item| !item.effects.is_empty() || item.proposal.intent == Intent::Open);
@@ -180,7 +213,7 @@ impl Learner<'_> {
         let effective: Vec<&Proposal> = items.iter().map(|item| &item.proposal).collect();
         let decision = gate::decide(bank, &study, &effective, assignment.as_ref(), gate.strategy);
         let wanted = gate::lessons(bank, &study) > 1.0;
-        let mut review = Review { study, decision, assignment, items };
+        let mut review = Review { study, decision, assignment, items, reopened: false };
         review.tick(wanted);
         Ok(review)
     }
@@ -192,16 +225,17 @@ impl Learner<'_> {
         bank.update_session(study.session, |note| note.topic = Some(study.topic.clone()));
         assignment.inspect(|assignment| projects::join(bank, assignment, study));
         let project = assignment.map(|assignment| assignment.project);
+        review.items.iter().filter(|item| item.applied).for_each(|item| reopen::amend(bank, item, study.session));
         let accepted: Vec<&Proposal> =
-            review.items.iter().filter(|item| item.accepted).map(|item| &item.proposal).collect();
+            review.items.iter().filter(|item| item.accepted && !item.applied).map(|item| &item.proposal).collect();
         self.consolidate(bank, &accepted, project)?;
         accepted.iter().for_each(|proposal| projects::close_if_finished(bank, proposal, project));
         projects::close_quiet(bank, study.at, self.settings.gate.quiet_days);
         bank.update_session(study.session, |note| {
             let session = &mut note.session;
-            let kept_before = session.gate.take().filter(|gate| gate.keep);
+            let kept_before = session.gate.take().filter(|gate| gate.keep && !review.reopened);
             let keep = review.decision.keep
-                && (!accepted.is_empty()
+                && (review.items.iter().any(|item| item.accepted)
                     || project.is_some()
                     || review.decision.overridden
                     || self.settings.gate.strategy != Strategy::Structure);

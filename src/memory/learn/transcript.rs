@@ -62,6 +62,17 @@ impl Transcript {
         Self { episodes: bounds.windows(2).map(|pair| pair[0]..pair[1]).collect(), turns }
     }
 
+    /// The first words of substance in each episode.
+    pub fn openings(&self) -> Vec<String> {
+        let opening = |episode: &Range<usize>| {
+            let mut clauses = self.turns[episode.clone()]
+                .iter()
+                .flat_map(|turn| turn.substance().map(|clause| turn.text(&clause.range)));
+            crate::text::shorten(clauses.next().unwrap_or("small talk"), 40)
+        };
+        self.episodes.iter().map(opening).collect()
+    }
+
     /// Each clause of substance, with its turn.
     pub fn substance(&self) -> impl Iterator<Item = (&Turn, &Clause)> {
         self.turns.iter().flat_map(|turn| turn.substance().map(move |clause| (turn, clause)))

@@ -6,8 +6,7 @@ use anyhow::Result;
 use jiff::ToSpan;
 
 use super::Recaller;
-use crate::domain::{Id, Message, Vector};
-use crate::memory::bank::spans;
+use crate::domain::{Id, Message, Provenance, Vector};
 use crate::store::Seq;
 use crate::text::dates::{Lean, Period};
 use crate::text::pattern;
@@ -77,6 +76,9 @@ impl Recaller<'_> {
         let evidence = self.evidence(&wanted, depth)?;
         let mut hits = Vec::new();
         for (session, seeds) in self.candidates(&wanted, &evidence, depth)? {
+            if self.view.leaves_machine && self.view.bank.provenance(session) == Provenance::DoNotRemember {
+                continue;
+            }
             let turns = self.store.turns(self.txn, session)?;
             let of_session = 0.2 * turns.iter().map(|&seq| evidence.strength(seq)).fold(0.0, f32::max)
                 + 0.9 * evidence.coverage(&turns);
@@ -135,10 +137,14 @@ impl Recaller<'_> {
             text = text.replace(&format!("{name}'s"), owner).replace(name, subject);
             terms = terms.without(&Terms::of(name));
         }
-        let reader = self.reader.filter(|_| self.view.settings.recall.archive_vectors && !query.trim().is_empty());
+        let retriever = self.retriever.filter(|_| !query.trim().is_empty());
+        let length = self.store.embedder(self.txn)?.1;
         Ok(Wanted {
             terms: if terms.is_empty() { Terms::of(query) } else { terms },
-            vector: reader.map(|reader| reader.embedder.embed(&text)).transpose()?,
+            // With an embedding server down, words still find most of it.
+            vector: retriever
+                .and_then(|retriever| retriever.embed(&[&text]).ok()?.pop())
+                .filter(|vector| vector.as_bytes().len() == length),
             speaker: names.first().cloned().filter(|_| names.len() == 1),
             periods: calendar
                 .periods(query)
@@ -219,17 +225,8 @@ impl Recaller<'_> {
 
     /// The message without its forgotten parts, or `None` if only they made it match.
     fn remaining_text(&self, message: &Message, wanted: &Wanted) -> Option<String> {
-        let forgotten = self.view.bank.citing(message.id).filter(|note| note.memory.forgotten.is_some());
-        let hidden: Vec<_> =
-            forgotten.flat_map(|note| spans(&note.memory)).filter(|source| source.message == message.id).collect();
-        if hidden.is_empty() {
-            return Some(message.text.clone());
-        }
-        let kept = message
-            .text
-            .char_indices()
-            .map(|(at, c)| if hidden.iter().any(|source| source.span.contains(&at)) { ' ' } else { c });
-        Some(crate::text::one_line(&kept.collect::<String>())).filter(|text| Terms::of(text).shared(&wanted.terms) > 0)
+        Some(self.view.bank.redacted(message, self.view.leaves_machine))
+            .filter(|text| *text == message.text || Terms::of(text).shared(&wanted.terms) > 0)
     }
 }
 

@@ -49,7 +49,7 @@ pub async fn plan(remote: &Remote, question: &Question, local: &Plan) -> Result<
 
 /// Drops the ranked lines that the model finds beside the point. Figures, lists and sure matches always stay.
 pub async fn choose(remote: &Remote, question: &Question, mut state: UserState) -> Result<UserState> {
-    state.engine = "llm";
+    state.engine = "llm".to_owned();
     let optional: Vec<usize> = (0..state.lines.len())
         .filter(|&index| state.lines[index].score < 0.9 && state.lines[index].section != Section::Notice)
         .collect();

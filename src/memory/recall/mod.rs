@@ -2,7 +2,7 @@
 
 mod archive;
 pub mod grpo;
-mod ledger;
+pub mod ledger;
 mod lists;
 pub mod llm;
 mod plan;
@@ -28,6 +28,7 @@ use super::note::Note;
 use super::profile::{self, Facet};
 use crate::domain::{Id, Moment};
 use crate::models::reader::Reader;
+use crate::models::retriever::Retriever;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::text::dates::{Calendar, Lean};
@@ -82,6 +83,7 @@ pub struct Recaller<'a> {
     pub txn: &'a RoTxn<'a>,
     /// Without it, recall goes by words alone.
     pub reader: Option<&'a Reader>,
+    pub retriever: Option<&'a Retriever>,
 }
 
 impl Recaller<'_> {

@@ -37,7 +37,7 @@ pub struct Step {
     pub query: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Need {
     pub summary: String,
     /// How far the answer depends on who is asking, from 0 to 1. The lower, the closer a memory must be to be shown.
@@ -48,7 +48,7 @@ pub struct Need {
     pub wants_ideas: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub need: Need,
     #[serde(rename = "plan")]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::{Hit, Line, Query, Recaller, Section, View};
-use crate::domain::{Id, Role};
+use crate::domain::{Form, Id, Provenance, Role};
 use crate::memory::bank::spans;
 use crate::models::reader::Act;
 use crate::text::dates::{Calendar, Lean};
@@ -20,13 +20,21 @@ pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, persona
     let role = if query.asks_assistant() { Role::Assistant } else { Role::User };
     let hits = recaller.search_archive(&query.text, 3 * HITS_READ)?;
     let mut lines = Vec::new();
-    for hit in
-        hits.iter().filter(|hit| hit.message.role == role && Some(hit.message.session) != own_session).take(HITS_READ)
+    let may_be_quoted =
+        |session| Some(session) != own_session && view.bank.provenance(session) != Provenance::DoNotRemember;
+    for hit in hits.iter().filter(|hit| hit.message.role == role && may_be_quoted(hit.message.session)).take(HITS_READ)
     {
         let shared = query.terms.share_in(&Terms::of(&hit.text));
         if hit.cosine + 0.4 * shared < 0.3 + 0.4 * (1.0 - personal) && !(query.sense.is_blank() && shared > 0.0) {
             continue;
         }
+        // Only a multilingual retriever can find these from a question in another language.
+        let verbatim = view.bank.citing(hit.message.id).filter(|note| note.memory.form == Form::Verbatim);
+        lines.extend(
+            verbatim
+                .filter(|note| view.shows(note) && note.memory.holds(view.now))
+                .map(|note| Line::of(note, view, hit.cosine)),
+        );
         let said =
             quotable(recaller, hit)?.into_iter().map(|range| &hit.message.text[range]).collect::<Vec<_>>().join(" ");
         if Terms::of(&said).len() >= 2 && lines.len() < MOST_QUOTES {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::state::is_history;
 use super::{Line, Query, Section, View};
-use crate::domain::{Area, Form, Id};
+use crate::domain::{Form, Id, Origin};
 use crate::memory::heads::Relation;
 use crate::memory::note::Note;
 use crate::memory::{heads, tiers};
@@ -86,7 +86,7 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
 /// The lines for the memories that are relevant enough, given how personal the question is.
 pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> Vec<Line> {
     let Some(&(top, _)) = ranked.notes.first() else { return Vec::new() };
-    let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.15 * top);
+    let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.3 * top);
     let best_current =
         ranked.notes.iter().find(|(_, note)| note.memory.holds(view.now)).map_or(0.0, |(score, _)| *score);
     let mut lines = Vec::new();
@@ -172,18 +172,12 @@ fn outdates(newer: &Note, older: &Note, view: View) -> bool {
     if !both_hold
         || newer.memory.learnt <= older.memory.learnt
         || older.memory.is_guarded()
+        || (newer.memory.origin <= Origin::Imported && newer.memory.origin < older.memory.origin)
         || !heads::marks_change(&newer.memory.text)
     {
         return false;
     }
-    // "My manager Ana" is about the user's manager as much as about Ana.
-    let has_same_subject =
-        older.memory.subject == newer.memory.subject && older.memory.subject.as_deref().is_some_and(heads::is_single);
-    if has_same_subject
-        && newer.who.is_empty()
-        && (older.who.is_empty() || older.memory.areas.contains(&Area::Work))
-        && older.key.shared(&newer.key) == 0
-    {
+    if heads::is_news_of(older, newer) {
         return true;
     }
     let doubt = if older.memory.importance > 0.85 { 0.5 } else { 0.25 };

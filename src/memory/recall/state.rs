@@ -1,6 +1,6 @@
 //! The user state: the one thing that both the pane shows and the model is given.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Plan, View};
 use crate::domain::{Form, Id, Kind, Outcome};
@@ -10,7 +10,7 @@ use crate::text::{dates, one_line};
 const NO_ANSWER: &str = "Memory holds no answer to this.";
 
 /// In the order in which they are given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Section {
@@ -27,7 +27,7 @@ pub enum Section {
     Past,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Line {
     pub section: Section,
     pub text: String,
@@ -40,7 +40,8 @@ pub struct Line {
     pub order: i64,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct UserState {
     pub current: String,
     pub past: String,
@@ -55,7 +56,7 @@ pub struct UserState {
     pub sufficient: bool,
     /// How many lines did not fit the budget.
     pub cut: usize,
-    pub engine: &'static str,
+    pub engine: String,
     pub milliseconds: f32,
 }
 
@@ -101,7 +102,7 @@ impl Line {
 
 impl UserState {
     pub(super) fn new(plan: Plan) -> Self {
-        Self { plan, tier: 1, engine: "local", ..Self::default() }
+        Self { plan, tier: 1, engine: "local".to_owned(), ..Self::default() }
     }
 
     pub(super) fn extend(&mut self, lines: impl IntoIterator<Item = Line>) {
@@ -148,7 +149,7 @@ impl UserState {
         self.write();
     }
 
-    pub(super) fn write(&mut self) {
+    pub fn write(&mut self) {
         let join = |past: bool| {
             self.lines
                 .iter()
@@ -172,5 +173,5 @@ impl UserState {
 
 /// A corrected amount never was true, so it is no part of anyone's history.
 pub fn is_history(note: &Note) -> bool {
-    note.memory.retired.as_ref().is_none_or(|retired| retired.how != Outcome::Corrected)
+    note.memory.retired.as_ref().is_none_or(|retired| !matches!(retired.how, Outcome::Corrected | Outcome::Merged))
 }

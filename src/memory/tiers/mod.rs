@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use self::priority::Priority;
 use super::bank::Bank;
 use super::note::Note;
-use crate::domain::{Id, Placement, Vector};
+use crate::domain::{Id, Memory, Placement, Vector};
 use crate::settings;
 
 pub const ARCHIVE: u8 = 3;
@@ -38,7 +38,11 @@ pub fn drift(bank: &Bank) -> f32 {
 
 /// The latest sessions, whose memories are searched with Tier 1 whatever their priority.
 pub fn recent_sessions(bank: &Bank, now: Timestamp, settings: &settings::Tiers) -> BTreeSet<Id> {
-    let begun = bank.sessions_in_order().into_iter().rev().filter(|note| note.session.started.timestamp() <= now);
+    let begun = bank
+        .sessions_in_order()
+        .into_iter()
+        .rev()
+        .filter(|note| note.session.is_listed() && note.session.started.timestamp() <= now);
     begun.take(settings.sessions).map(|note| note.session.id).collect()
 }
 
@@ -46,7 +50,7 @@ pub fn fill(bank: &Bank, messages: usize, settings: &settings::Tiers) -> TierFil
     let count = |wanted| {
         bank.notes().filter(|note| note.memory.forgotten.is_none() && tier(bank, note.memory.id) == wanted).count()
     };
-    let sessions = bank.sessions.len().min(settings.sessions);
+    let sessions = bank.sessions.values().filter(|note| note.session.is_listed()).take(settings.sessions).count();
     TierFill {
         key_memories: count(1),
         buffer: count(2),
@@ -66,8 +70,11 @@ pub fn rebalance(bank: &mut Bank, used: &[Id], now: Timestamp, settings: &settin
     if let Some(profile) = profile.as_ref().filter(|_| drifted) {
         bank.personal.anchor = profile.as_bytes().to_vec();
     }
-    let contends =
-        |note: &&Note| tier(bank, note.memory.id) < ARCHIVE || note.memory.pinned || used.contains(&note.memory.id);
+    let contends = |note: &&Note| {
+        let Memory { id, pinned, changed, .. } = note.memory;
+        let was_touched = bank.placements.get(&id).is_some_and(|placement| changed >= Some(placement.last_used));
+        tier(bank, id) < ARCHIVE || pinned || was_touched || used.contains(&id)
+    };
     let score = |note: &Note| {
         let (id, affinity) =
             (note.memory.id, || profile.as_ref().map_or(0.0, |profile| profile.cosine(&note.sense.text).max(0.0)));
@@ -76,29 +83,32 @@ pub fn rebalance(bank: &mut Bank, used: &[Id], now: Timestamp, settings: &settin
             affinity: affinity(),
             uses: 0,
             last_used: note.memory.learnt,
+            moved: None,
         });
-        if drifted || placement.tier == ARCHIVE {
+        if (drifted || placement.tier == ARCHIVE) && !note.sense.is_blank() {
             placement.affinity = affinity();
         }
         if used.contains(&id) {
             (placement.uses, placement.last_used) = (placement.uses.saturating_add(1), now);
         }
-        let rank = if note.memory.is_live() {
-            Priority::of(&note.memory, &placement, now).total + f32::from(note.memory.pinned)
-        } else {
-            f32::MIN
-        };
+        let rank = if note.memory.is_live() { Priority::of(&note.memory, &placement, now).total } else { f32::MIN };
         (rank, id, placement)
     };
     let mut ranked: Vec<_> = bank.notes().filter(contends).map(score).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    for (place, (rank, id, placement)) in ranked.into_iter().enumerate() {
-        let tier = match place {
-            _ if rank == f32::MIN => ARCHIVE,
-            _ if place < settings.key_memories || rank > 1.0 => 1,
-            _ if place - settings.key_memories < settings.buffer => 2,
-            _ => ARCHIVE,
+    let chosen = |id: Id| bank.get(id).and_then(|note| note.memory.chosen_tier.or(note.memory.pinned.then_some(1)));
+    ranked.sort_by(|a, b| chosen(b.1).is_some().cmp(&chosen(a.1).is_some()).then(b.0.total_cmp(&a.0)));
+    let (mut room, mut placed) = ([settings.key_memories, settings.buffer], Vec::new());
+    for (rank, id, placement) in ranked {
+        let first_with_room = || room.iter().zip(1..).find(|(room, _)| **room > 0).map_or(ARCHIVE, |(_, tier)| tier);
+        let tier =
+            if rank == f32::MIN { ARCHIVE } else { chosen(id).unwrap_or_else(first_with_room).clamp(1, ARCHIVE) };
+        room.get_mut(usize::from(tier) - 1).into_iter().for_each(|room| *room = room.saturating_sub(1));
+        let moved = if tier != placement.tier && bank.placements.contains_key(&id) {
+            Some((now, placement.tier))
+        } else {
+            placement.moved
         };
-        bank.placements.insert(id, Placement { tier, ..placement });
+        placed.push((id, Placement { tier, moved, ..placement }));
     }
+    bank.placements.extend(placed);
 }

@@ -26,3 +26,13 @@ impl Priority {
         Self { importance, profile, usage, recency, total: importance + profile + usage + recency }
     }
 }
+
+impl std::fmt::Display for Priority {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { importance, profile, usage, recency, total } = self;
+        write!(
+            f,
+            "{total:.2} = importance {importance:.2} + profile {profile:.2} + use {usage:.2} + recency {recency:.2}"
+        )
+    }
+}

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::f32::consts::TAU;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use candle_core::quantized::gguf_file::Content;
 use candle_core::quantized::tokenizer::TokenizerFromGguf;
 use candle_core::quantized::{GgmlDType, QTensor};
@@ -17,7 +17,7 @@ use tokenizers::Tokenizer;
 
 use super::llama::{Llama, Shape};
 use super::template::Template;
-use crate::models::hub::{OnDownload, Repository};
+use crate::models::hub::{OnDownload, Place};
 
 /// Among a repository's GGUF files. Plain Q4_0 is missing on purpose: small models degenerate in it.
 const PREFERRED_QUANTISATIONS: [&str; 3] = ["q8_0", "q5_k_m", "q4_k_m"];
@@ -29,25 +29,8 @@ pub struct Parts {
     pub stop_tokens: Vec<u32>,
 }
 
-enum Place {
-    Folder(PathBuf),
-    Hub(Repository),
-}
-
 pub fn load(name: &str, on_download: OnDownload) -> Result<Parts> {
-    let path = Path::new(name);
-    let (place, file) = match name.splitn(3, '/').collect::<Vec<_>>()[..] {
-        _ if path.is_dir() => (Place::Folder(path.to_owned()), None),
-        _ if path.is_file() => {
-            (Place::Folder(path.parent().unwrap_or(path).to_owned()), path.file_name().and_then(|file| file.to_str()))
-        }
-        [owner, repository, ref file @ ..] if owner.starts_with(char::is_alphanumeric) => {
-            (Place::Hub(Repository::new(&format!("{owner}/{repository}"), on_download)?), file.first().copied())
-        }
-        _ => bail!(
-            "`{name}` is no folder, GGUF file or hub name such as owner/repo; if it is a server's model, set chat.base_url too"
-        ),
-    };
+    let (place, file) = Place::named(name, on_download)?;
     match file {
         Some(file) => from_gguf(&place, file),
         None => match place.gguf()? {
@@ -58,15 +41,6 @@ pub fn load(name: &str, on_download: OnDownload) -> Result<Parts> {
 }
 
 impl Place {
-    fn file(&self, name: &str) -> Result<PathBuf> {
-        match self {
-            Self::Folder(folder) => Some(folder.join(name))
-                .filter(|path| path.is_file())
-                .with_context(|| format!("{} has no {name}", folder.display())),
-            Self::Hub(repository) => repository.file(name),
-        }
-    }
-
     /// The GGUF file to use, unless there are safetensors.
     fn gguf(&self) -> Result<Option<String>> {
         let names = match self {

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use self::files::Parts;
-use super::chat::Turn;
+use super::chat::{ContextFull, Turn};
 use super::hub::OnDownload;
 use super::mlp::{argmax, sample, softmax};
 use crate::settings;
@@ -18,7 +18,7 @@ use crate::settings;
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
 pub const FALLBACK_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 /// A CPU reads too slowly for a longer prompt to be worth waiting for.
-const MAX_CONTEXT: usize = 4096;
+pub const MAX_CONTEXT: usize = 4096;
 /// The prompt is read in pieces of this many tokens, so that stopping is prompt too.
 const PIECE: usize = 64;
 /// Tokens less likely than this share of the likeliest are never drawn.
@@ -89,28 +89,16 @@ impl Embedded {
         Ok(logits)
     }
 
-    /// Drops the oldest exchanges until there is room for a reply.
+    /// The prompt's tokens, if they leave room for a reply.
     fn fitted_prompt(&self, turns: &[Turn]) -> Result<Vec<u32>> {
         let context = self.parts.llama.shape.context.min(MAX_CONTEXT);
         let room = context - self.settings.max_reply_tokens.min(context / 2);
-        let mut turns = turns.to_vec();
-        loop {
-            let encoding = self
-                .parts
-                .tokenizer
-                .encode(self.parts.template.render(&turns)?, false)
-                .map_err(|error| anyhow!(error))?;
-            ensure!(!encoding.is_empty(), "the model's chat template gave an empty prompt");
-            if encoding.len() <= room {
-                return Ok(encoding.get_ids().to_vec());
-            }
-            ensure!(
-                turns.len() > 3,
-                "this message takes {} tokens and the embedded model reads {room}; shorten it, or set chat.base_url to a server",
-                encoding.len()
-            );
-            turns.drain(1..3);
-        }
+        let encoding =
+            self.parts.tokenizer.encode(self.parts.template.render(turns)?, false).map_err(|error| anyhow!(error))?;
+        ensure!(!encoding.is_empty(), "the model's chat template gave an empty prompt");
+        let advice = format!("the embedded model reads {room} tokens; shorten the message, or choose a server");
+        ensure!(encoding.len() <= room, ContextFull { tokens: Some(context), advice });
+        Ok(encoding.get_ids().to_vec())
     }
 
     /// Only the reply's own tokens are penalised: repeating a name from the prompt is the point of memory.

@@ -1,103 +1,276 @@
-//! Keys and commands on the chat screen.
+//! The chat screen: sending, commands, and a reply as it arrives.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use pulldown_cmark::{Event as Markdown, Parser, Tag, TagEnd};
 
-use super::{App, Reviewing, Screen, Voice, editor, is_control};
+use super::dialog::Choice;
+use super::draft::{editor, with_attachments};
+use super::{App, Dialog, Pane, Purpose, Voice};
+use crate::assistant::{Progress, Utterance};
 use crate::domain::Id;
-use crate::text::{pattern, secrets};
-use crate::tui::event::Effect;
-
-const HELP: &str = "/end  end the session and review what will be remembered
-/memory  browse, edit and forget memories
-/remember TEXT  keep this at once, exactly as typed
-/quit  leave, by way of the review
-enter send · alt-enter or ctrl-j new line · esc stop a reply · pgup, pgdn scroll · tab panes, in a narrow window";
+use crate::models::chat::{Piece, estimate_tokens};
+use crate::text::{counted, pattern, secrets, shorten};
+use crate::tui::event::{Effect, TerminalEffect};
+use crate::tui::keymap::{self, Action, Binding};
 
 impl App {
-    pub fn draft_text(&self) -> String {
-        self.draft.lines().join("\n")
+    /// The commands that start as the draft does.
+    pub fn completions(&self) -> Vec<&Binding> {
+        let [typed] = self.draft.editor.lines() else { return Vec::new() };
+        let starts = |binding: &&Binding| {
+            typed.starts_with('/') && binding.command.as_ref().is_some_and(|command| command.starts_with(typed))
+        };
+        self.keymap.within(keymap::CHAT).filter(starts).collect()
     }
 
-    pub(super) fn chat_key(&mut self, key: KeyEvent) -> Vec<Effect> {
-        match key.code {
-            KeyCode::Enter if key.modifiers.is_empty() => return self.submit(),
-            _ if key.code == KeyCode::Enter || is_control(key, 'j') => self.draft.insert_newline(),
-            _ if self.replying && (key.code == KeyCode::Esc || is_control(key, 'c')) => return vec![Effect::Stop],
-            _ if is_control(key, 'c') && !self.draft.is_empty() => self.draft = editor(""),
-            _ if is_control(key, 'c') && self.reviewing => return vec![Effect::Quit],
-            _ if (is_control(key, 'c') || is_control(key, 'd')) && self.draft.is_empty() => {
-                return self.command("/quit");
+    pub(super) fn chat_action(&mut self, action: Action, argument: &str) {
+        let (draft, conversation) = (&mut self.draft, &mut self.conversation);
+        let has_draft = !draft.editor.is_empty() || !draft.attachments.is_empty();
+        match action {
+            Action::Stop | Action::Interrupt if conversation.is_replying => self.effects.push(Effect::Stop),
+            Action::Retry | Action::EditLast | Action::End | Action::Quit | Action::Incognito
+                if conversation.is_replying =>
+            {
+                self.deferred = Some(action);
+                self.effects.push(Effect::Stop);
             }
-            _ if is_control(key, 'o') => self.unmasked = !self.unmasked,
-            KeyCode::PageUp => self.scroll += 10,
-            KeyCode::PageDown => self.scroll = self.scroll.saturating_sub(10),
-            KeyCode::Up if self.draft.is_empty() => self.scroll += 1,
-            KeyCode::Down if self.draft.is_empty() => self.scroll = self.scroll.saturating_sub(1),
-            KeyCode::Tab => self.panes_in_front = !self.panes_in_front,
-            KeyCode::F(1) => self.tell(Voice::Notice, HELP),
-            _ => drop(self.draft.input(key)),
-        }
-        Vec::new()
-    }
-
-    fn submit(&mut self) -> Vec<Effect> {
-        let text = self.draft_text().trim().to_owned();
-        // A path such as /etc/hosts, or a paste of several lines, is a message.
-        let is_command = pattern!(r"^/[a-z]+(?: .*)?$").is_match(&text);
-        if text.is_empty() || self.reviewing || (self.replying && !is_command) {
-            return Vec::new();
-        }
-        (self.draft, self.scroll, self.panes_in_front) = (editor(""), 0, false);
-        if is_command {
-            return self.command(&text);
-        }
-        let unmasked = std::mem::take(&mut self.unmasked);
-        self.said.extend([
-            (Voice::User, if unmasked { text.clone() } else { secrets::mask(&text).0 }),
-            (Voice::Assistant, String::new()),
-        ]);
-        (self.replying, self.unsaved) = (true, Some(text.clone()));
-        vec![Effect::Send { session: *self.session.get_or_insert_with(Id::random), text, unmasked }]
-    }
-
-    pub(super) fn command(&mut self, line: &str) -> Vec<Effect> {
-        let (name, rest) = line.split_once(' ').unwrap_or((line, ""));
-        match (name, self.session) {
-            ("/end" | "/quit" | "/exit", _) if self.replying => {
-                self.deferred = Some(name.to_owned());
-                return vec![Effect::Stop];
+            Action::Send => self.submit(),
+            Action::Stop => conversation.follow(),
+            Action::Interrupt if has_draft => {
+                draft.take();
+                draft.attachments.clear();
             }
-            ("/end" | "/quit" | "/exit", Some(session)) => {
-                (self.reviewing, self.quitting) = (true, name != "/end");
-                return vec![Effect::Review(session)];
-            }
-            ("/quit" | "/exit", None) => return vec![Effect::Quit],
-            ("/end", None) => self.tell(Voice::Notice, "This session has no messages yet."),
-            ("/memory", _) => {
-                self.screen = Screen::Browser(Box::default());
-                return vec![Effect::List];
-            }
-            ("/remember", _) => return vec![Effect::Remember(rest.to_owned())],
-            ("/review", _) => match (!self.waiting.is_empty()).then(|| self.waiting.remove(0)) {
-                Some(review) => self.screen = Screen::Review(Box::new(Reviewing::new(review, false))),
-                None => self.tell(Voice::Notice, "No review is waiting. /end reviews this session."),
+            Action::DeleteOrQuit if has_draft => _ = draft.editor.delete_next_char(),
+            Action::Interrupt | Action::DeleteOrQuit => self.chat_action(Action::Quit, ""),
+            Action::NewLine => draft.editor.insert_newline(),
+            Action::EarlierDraft | Action::LaterDraft => draft.step(action == Action::EarlierDraft),
+            Action::ClearLine => _ = draft.editor.delete_line_by_head(),
+            Action::UndoTyping => _ = draft.editor.undo(),
+            Action::RedoTyping => _ = draft.editor.redo(),
+            Action::NotSecret => draft.unmasked = !draft.unmasked,
+            Action::Editor => self.ask_terminal(TerminalEffect::Editor(self.draft.text())),
+            Action::Attach => self.with_argument(action, argument, Effect::Attach),
+            Action::ForgetTopic => self.with_argument(action, argument, Effect::ForgetTopic),
+            Action::Recall => self.with_argument(action, argument, Effect::Recall),
+            Action::PageUp => conversation.scroll.pages -= 1,
+            Action::PageDown => conversation.scroll.pages += 1,
+            Action::EarlierReply | Action::LaterReply => conversation.select(action == Action::EarlierReply),
+            Action::Unfold => conversation.is_unfolded = !conversation.is_unfolded,
+            Action::NextPane => match self.completions().first() {
+                Some(first) => {
+                    self.draft.editor = editor(&format!(
+                        "{}{}",
+                        first.command.as_deref().unwrap_or_default(),
+                        first.argument.as_ref().map_or("", |_| " ")
+                    ))
+                }
+                None => self.focus(Some(Pane::Profile)),
             },
-            ("/help", _) => self.tell(Voice::Notice, HELP),
-            _ => {
-                self.draft = editor(line);
-                self.tell(Voice::Failure, format!("There is no command {name}. /help lists them."));
+            Action::PreviousPane => self.focus(Some(Pane::State)),
+            Action::Retry | Action::EditLast if conversation.newest(Voice::User).is_none() => {
+                self.remark("There is no message yet.")
             }
+            Action::Retry => self.retry(),
+            Action::EditLast => self.effects.push(Effect::Withdraw(conversation.thread)),
+            Action::CopyReply | Action::CopyCode => self.copy(action == Action::CopyCode),
+            Action::Prompt => self.show_prompt(),
+            Action::Model => self.offer_providers(),
+            Action::Incognito => self.toggle_incognito(),
+            Action::End | Action::Quit => self.end(action == Action::Quit),
+            Action::Review => self.next_review(),
+            _ => {}
         }
-        Vec::new()
+        self.show_state();
     }
 
-    pub(super) fn reply_ended(&mut self, failure: Option<String>) -> Vec<Effect> {
-        self.replying = false;
-        self.said.retain(|(_, text)| !text.is_empty());
-        self.said.extend(failure.map(|cause| (Voice::Failure, cause)));
-        if let Some(text) = self.unsaved.take() {
-            self.draft = editor(&(text + &self.draft_text()));
+    /// Asks for the argument if none was given.
+    pub(super) fn with_argument(&mut self, action: Action, argument: &str, effect: fn(String) -> Effect) {
+        if !argument.is_empty() {
+            return self.effects.push(effect(argument.to_owned()));
         }
-        self.deferred.take().map_or(vec![Effect::Refresh], |command| self.command(&command))
+        let title =
+            self.keymap.bindings().iter().find(|binding| binding.action == action).map_or("", |binding| &binding.does);
+        self.dialog = Some(Dialog::ask(title, "", Purpose::Argument(effect)));
     }
+
+    fn submit(&mut self) {
+        let text = self.draft.text();
+        // A path such as /etc/hosts, or a paste of several lines, is a message.
+        if let Some(found) = pattern!(r"^(/[a-z]+)(?: (.*))?$").captures(text.trim()) {
+            let name = if &found[1] == "/exit" { "/quit" } else { &found[1] };
+            let named = self.keymap.within(keymap::CHAT).find(|binding| binding.command.as_deref() == Some(name));
+            let completions = self.completions();
+            let Some(action) =
+                named.or(completions.first().copied().filter(|_| completions.len() == 1)).map(|binding| binding.action)
+            else {
+                return self.status = Some((Voice::Failure, format!("There is no command {name}. /help lists them.")));
+            };
+            self.draft.take();
+            self.conversation.scroll.top = None;
+            return self.perform(action, found.get(2).map_or("", |rest| rest.as_str().trim()));
+        }
+        if text.trim().is_empty() || self.is_ending {
+            return;
+        }
+        if self.conversation.is_replying {
+            return self.remark(format!(
+                "A reply is still coming; {} stops it.",
+                self.keymap.trigger(keymap::CHAT, Action::Stop)
+            ));
+        }
+        let (text, attachments, unmasked) =
+            (self.draft.take(), std::mem::take(&mut self.draft.attachments), std::mem::take(&mut self.draft.unmasked));
+        let (whole, conversation) = (with_attachments(&text, &attachments), &mut self.conversation);
+        conversation.push(Voice::User, if unmasked { text.clone() } else { secrets::mask(&text).0 });
+        conversation.said.last_mut().into_iter().for_each(|said| said.attachments.clone_from(&attachments));
+        conversation.unsaved = Some(text);
+        if let masked @ 1.. = secrets::find(&whole).len() * usize::from(!unmasked) {
+            conversation.push(
+                Voice::Notice,
+                format!("Masked {} before storing and sending.", counted(masked, "secret", "secrets")),
+            );
+        }
+        self.request_reply(Some(whole), unmasked);
+    }
+
+    fn retry(&mut self) {
+        let conversation = &mut self.conversation;
+        conversation.said.truncate(conversation.newest(Voice::User).map_or(0, |asked| asked + 1));
+        self.request_reply(None, false);
+    }
+
+    fn request_reply(&mut self, text: Option<String>, unmasked: bool) {
+        self.conversation.follow();
+        self.conversation.push(Voice::Assistant, String::new());
+        self.conversation.is_replying = true;
+        self.effects.push(Effect::Send(Utterance { thread: self.conversation.thread, text, unmasked }));
+    }
+
+    pub(super) fn reply_progressed(&mut self, progress: Progress) {
+        let conversation = &mut self.conversation;
+        let (Some(asked), Some(reply)) = (conversation.newest(Voice::User), conversation.newest(Voice::Assistant))
+        else {
+            return;
+        };
+        conversation.delay = None;
+        let reply = &mut conversation.said[reply];
+        match progress {
+            Progress::Saved => {
+                conversation.is_unreviewed |= conversation.unsaved.take().is_some()
+                    && conversation.thread.status == Some(crate::domain::SessionStatus::Open);
+            }
+            Progress::Prompted(prompt) => {
+                let left_out = prompt.given.left_out;
+                (conversation.tokens, conversation.is_counted) = (Some((prompt.tokens, prompt.context)), false);
+                conversation.said[asked].given = Some(Box::new(prompt.given));
+                if left_out > std::mem::replace(&mut conversation.left_out, left_out) {
+                    let those = counted(left_out, "message", "messages");
+                    conversation.push(Voice::Notice, format!("The context is full, so the model no longer sees the first {those}. It still gets your memories."));
+                }
+                self.show_state();
+            }
+            Progress::Piece(Piece::Text(text)) => reply.text += &text,
+            Progress::Piece(Piece::Reasoning(text)) => reply.reasoning += &text,
+            Progress::Piece(Piece::WasReasoning) => {
+                (reply.reasoning, reply.id) = (std::mem::take(&mut reply.text), Id::random())
+            }
+            Progress::Piece(Piece::Usage(tokens)) => {
+                (conversation.tokens, conversation.is_counted) =
+                    (conversation.tokens.map(|(_, context)| (tokens, context)), true)
+            }
+            Progress::Piece(Piece::Waiting { cause, seconds }) => {
+                conversation.delay = Some(format!("{cause}; trying again in {seconds} s"))
+            }
+            Progress::Piece(Piece::CutShort) => {
+                conversation.push(Voice::Notice, "The reply reached the server's limit on its length.".to_owned())
+            }
+        }
+    }
+
+    pub(super) fn reply_ended(&mut self, failure: Option<String>) {
+        let conversation = &mut self.conversation;
+        (conversation.is_replying, conversation.delay) = (false, None);
+        if let Some(reply) = conversation.newest(Voice::Assistant) {
+            let said = &conversation.said[reply];
+            let written = if conversation.is_counted { 0 } else { estimate_tokens(&said.text) };
+            conversation.tokens = conversation.tokens.map(|(used, context)| (used + written, context));
+            if said.text.trim().is_empty() && said.reasoning.is_empty() {
+                conversation.said.remove(reply);
+            }
+        }
+        let advice = match conversation.unsaved.take() {
+            Some(text) => {
+                self.take_back(Some(text));
+                "Your message is back in the draft".to_owned()
+            }
+            None => format!("{} retries", self.keymap.trigger(keymap::CHAT, Action::Retry)),
+        };
+        failure.into_iter().for_each(|cause| self.conversation.push(Voice::Failure, format!("{cause}. {advice}.")));
+        self.effects.push(Effect::Refresh);
+        self.deferred.take().into_iter().for_each(|action| self.chat_action(action, ""));
+    }
+
+    pub(super) fn withdrawn(&mut self) {
+        self.take_back(None);
+        if self.conversation.newest(Voice::User).is_none() {
+            self.conversation = super::Conversation::new(self.conversation.is_incognito());
+        }
+        self.effects.push(Effect::Refresh);
+    }
+
+    /// Moves the user's last message from the conversation to the draft.
+    fn take_back(&mut self, typed: Option<String>) {
+        let Some(asked) = self.conversation.newest(Voice::User) else { return };
+        let said = self.conversation.said.split_off(asked).swap_remove(0);
+        self.draft.editor = editor(format!("{}\n{}", typed.unwrap_or(said.text), self.draft.text()).trim_end());
+        self.draft.attachments.extend(said.attachments);
+        self.conversation.follow();
+    }
+
+    pub(super) fn show_prompt(&mut self) {
+        let conversation = &self.conversation;
+        let Some((asked, given)) =
+            conversation.asked().and_then(|asked| Some((asked, conversation.said[asked].given.clone()?)))
+        else {
+            return self.remark("No prompt is on record here. Send a message first.");
+        };
+        let number = conversation.said[..asked].iter().filter(|said| said.voice == Voice::User).count();
+        self.effects.push(Effect::ShowPrompt(conversation.thread, number, given));
+    }
+
+    fn copy(&mut self, only_code: bool) {
+        let conversation = &self.conversation;
+        let Some(reply) = conversation.asked().and_then(|asked| conversation.reply_to(asked)) else {
+            return self.remark("There is no reply to copy.");
+        };
+        let text = conversation.said[reply].text.trim();
+        match &if only_code { code_blocks(text) } else { vec![text.to_owned()] }[..] {
+            [] => self.remark("That reply has no code block."),
+            [only] => self.copy_text(only),
+            several => {
+                let choices = several.iter().map(|code| {
+                    (counted(code.lines().count(), "line", "lines"), shorten(code, 100), Choice::Copy(code.clone()))
+                });
+                self.dialog = Some(Dialog::pick("Copy which code block?", choices));
+            }
+        }
+    }
+
+    pub(super) fn copy_text(&mut self, text: &str) {
+        // Pasted into a shell, a control character could run something.
+        self.ask_terminal(TerminalEffect::Copy(crate::text::harmless(text).into_owned()));
+        self.remark(format!("Sent {} to the terminal's clipboard.", counted(text.lines().count(), "line", "lines")));
+    }
+}
+
+fn code_blocks(markdown: &str) -> Vec<String> {
+    let (mut blocks, mut open) = (Vec::new(), None::<String>);
+    for event in Parser::new(markdown) {
+        match event {
+            Markdown::Start(Tag::CodeBlock(_)) => open = Some(String::new()),
+            Markdown::Text(text) => open.iter_mut().for_each(|code| *code += &text),
+            Markdown::End(TagEnd::CodeBlock) => blocks.extend(open.take().map(|code| code.trim_end().to_owned())),
+            _ => {}
+        }
+    }
+    blocks
 }

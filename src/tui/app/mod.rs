@@ -2,206 +2,202 @@
 
 mod browser;
 mod chat;
+mod conversation;
+mod dialog;
+mod draft;
+mod input;
+mod list;
+mod memory;
+mod panes;
 mod review;
+mod sessions;
 
-use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
-use ratatui::style::Style;
-use ratatui_textarea::{TextArea, WrapMode};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
-pub use self::browser::Browser;
+use jiff::ZonedDateTime;
+use ratatui::layout::Rect;
+
+pub use self::browser::{Browser, Tab};
+pub use self::conversation::{Conversation, Said, Voice};
+pub use self::dialog::{Dialog, Purpose, providers};
+pub use self::draft::{Attachment, Draft};
+pub use self::input::Region;
+pub use self::list::{Row, Rows, Target};
+pub use self::panes::{Pane, Panes};
 pub use self::review::Reviewing;
-use super::event::{Effect, Event};
-use crate::assistant::Progress;
-use crate::domain::Id;
+use super::Launch;
+use super::event::{Effect, Event, TerminalEffect};
+use super::keymap::{self, Action, Keymap};
+use crate::memory::bank::Bank;
 use crate::memory::learn::Review;
-use crate::memory::profile::Profile;
-use crate::memory::recall::UserState;
-use crate::memory::tiers::TierFill;
 use crate::models::hub::Download;
-use crate::text::{counted, harmless};
+use crate::settings::{Chat, Settings};
+use crate::text::counted;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Voice {
-    User,
-    Assistant,
-    Notice,
-    Failure,
-}
-
-#[derive(Default)]
 pub enum Screen {
-    #[default]
     Chat,
     Review(Box<Reviewing>),
     Browser(Box<Browser>),
 }
 
-#[derive(Default)]
 pub struct App {
+    pub settings: Arc<Settings>,
+    pub keymap: Keymap,
+    pub space: String,
+    pub now: ZonedDateTime,
     pub screen: Screen,
-    pub said: Vec<(Voice, String)>,
-    pub draft: TextArea<'static>,
-    /// Lines between the bottom of the chat and the bottom of the view.
-    pub scroll: usize,
+    pub dialog: Option<Dialog>,
+    pub conversation: Conversation,
+    pub draft: Draft,
+    pub panes: Panes,
+    pub bank: Bank,
     pub model: String,
     pub download: Option<Download>,
-    pub profile: Profile,
-    pub tiers: TierFill,
-    pub state: Option<UserState>,
-    /// In a narrow window, the panes stand in place of the chat.
-    pub panes_in_front: bool,
-    pub replying: bool,
+    /// Messages that still lack vectors.
+    pub indexing: usize,
+    /// Shown in the footer until the next key.
+    pub status: Option<(Voice, String)>,
     /// A review has been asked for or is being saved, so no message can be sent.
-    pub reviewing: bool,
-    /// The draft's secrets are to be sent as they are.
-    pub unmasked: bool,
-    /// `None` until the first message.
-    session: Option<Id>,
-    /// A message that is not on disk yet, which returns to the draft if it cannot be saved.
-    unsaved: Option<String>,
-    /// A command that waits for a stopped reply to be saved.
-    deferred: Option<String>,
-    waiting: Vec<Review>,
-    quitting: bool,
+    pub is_ending: bool,
+    /// Where things were last drawn, for the mouse. Later ones lie on top.
+    pub regions: Vec<(Rect, Region)>,
+    /// The provider and model in use.
+    provider: Chat,
+    /// An action that waits for a stopped reply to be saved.
+    deferred: Option<Action>,
+    waiting: VecDeque<Review>,
+    is_quitting: bool,
+    /// How many of the clients' changes the user has been told of.
+    unreviewed: usize,
+    effects: Vec<Effect>,
 }
 
 impl App {
-    pub fn new() -> Self {
-        Self { draft: editor(""), model: "loading".to_owned(), ..Self::default() }
+    pub fn new(launch: &Launch, settings: Arc<Settings>, keymap: Keymap, now: ZonedDateTime) -> Self {
+        let (provider, is_embedded) = (settings.chat.clone(), settings.chat.server.base_url.is_empty());
+        let mut app = Self {
+            space: launch.space.clone(),
+            screen: Screen::Chat,
+            dialog: None,
+            conversation: Conversation::new(launch.incognito),
+            draft: Draft::default(),
+            panes: Panes::default(),
+            bank: Bank::default(),
+            model: if is_embedded { "embedded model".to_owned() } else { provider.server.model.clone() },
+            download: None,
+            indexing: 0,
+            status: None,
+            is_ending: false,
+            regions: Vec::new(),
+            deferred: None,
+            waiting: VecDeque::new(),
+            is_quitting: false,
+            unreviewed: 0,
+            effects: Vec::new(),
+            provider,
+            settings,
+            keymap,
+            now,
+        };
+        let key = |action| app.keymap.trigger(keymap::CHAT, action);
+        let [panes, memories, palette] = [Action::NextPane, Action::Memories, Action::Palette].map(key);
+        if launch.is_demo {
+            app.notice(format!("This is the history of an invented person, and it is thrown away when you leave. {panes} goes to the panes, {memories} to the memories, and {palette} lists the rest. /recall shows what any question would be given."));
+        } else if is_embedded {
+            app.notice("This small embedded model is a way to start, and it often gets things wrong. /model switches to a better one.");
+        }
+        app
     }
 
-    pub fn update(&mut self, event: Event) -> Vec<Effect> {
+    pub fn update(&mut self, event: Event, now: ZonedDateTime) -> Vec<Effect> {
+        self.now = now;
         match event {
-            Event::Input(input) => return self.input(input),
+            Event::Input(input) => self.input(input),
+            Event::Idle if self.can_go_idle() => self.end(false),
+            Event::Idle => {}
             Event::Download(download) => self.download = (download.done < download.total).then_some(download),
+            Event::Indexing(left) => {
+                self.indexing = left;
+                self.effects.extend((left == 0).then_some(Effect::Refresh));
+            }
             Event::ModelReady(ready) => {
                 (self.model, self.download) = (ready.name, None);
-                self.said.extend(ready.notice.map(|notice| (Voice::Notice, notice)));
+                ready.notice.into_iter().for_each(|notice| self.notice(notice));
             }
-            Event::Overview(profile, tiers) => (self.profile, self.tiers) = (profile, tiers),
-            Event::Stale => return vec![Effect::Refresh],
-            Event::Reply(Progress::Saved) => self.unsaved = None,
-            Event::Reply(Progress::Recalled(state)) => self.state = Some(*state),
-            Event::Reply(Progress::Text(text)) => {
-                if let Some((_, reply)) = self.said.iter_mut().rfind(|(voice, _)| *voice == Voice::Assistant) {
-                    *reply += &text;
-                }
+            Event::Models(chat, models) => self.offer_models(chat, models),
+            Event::Snapshot(bank, messages) => self.take_snapshot(*bank, messages),
+            Event::History(typed) => self.draft.remember(typed),
+            Event::Reply(progress) => self.reply_progressed(progress),
+            Event::ReplyEnded(failure) => self.reply_ended(failure),
+            Event::Withdrawn => self.withdrawn(),
+            Event::Recalled(query, state) => {
+                self.conversation.probe = Some((query, *state));
+                self.show_state();
             }
-            Event::ReplyEnded(failure) => return self.reply_ended(failure),
-            Event::Reviewed { review, awaits_llm } => {
-                self.screen = Screen::Review(Box::new(Reviewing::new(*review, awaits_llm)))
+            Event::Prompt(turns) => {
+                let text: Vec<String> =
+                    turns.iter().map(|turn| format!("── {} ──\n{}", turn.role, turn.content)).collect();
+                self.dialog = Some(Dialog::page("Exact prompt", text.join("\n\n")));
             }
-            Event::Improved(review) => {
-                if let Screen::Review(reviewing) = &mut self.screen {
-                    reviewing.improve(*review);
-                }
+            Event::Attached(attachment) => self.draft.attachments.push(attachment),
+            Event::Edited(text) => self.draft.replace(&text),
+            Event::Reviewed { review, awaits_llm } => self.show_review(*review, awaits_llm),
+            Event::Improved(review) => self.with_review(|reviewing| reviewing.improve(*review)),
+            Event::Reworded(index, note) => self.with_review(|reviewing| reviewing.reword(index, *note)),
+            Event::Waiting(review) => self.review_arrived(*review),
+            Event::ReviewFailed(cause) => self.review_failed(&cause),
+            Event::Accepted(changes) => self.accepted(changes),
+            Event::Sessions(search, sessions) => self.with_browser(|browser| browser.take_sessions(&search, sessions)),
+            Event::Transcript(session, messages) => {
+                self.with_browser(|browser| browser.transcript = Some((session, messages)))
             }
-            Event::Waiting(review) => {
-                self.waiting.push(*review);
-                self.tell(Voice::Notice, "An earlier session has a review waiting. /review opens it.");
-            }
-            Event::ReviewFailed(cause) => {
-                self.tell(Voice::Failure, format!("{cause}. The session is saved, and its review waits."));
-                (self.session, self.reviewing) = (None, false);
-                return if self.quitting { vec![Effect::Quit] } else { Vec::new() };
-            }
-            Event::Accepted(changes) => {
-                let saved = if changes == 0 {
-                    "Nothing new was remembered.".to_owned()
-                } else {
-                    format!("Saved {}.", counted(changes, "change", "changes"))
-                };
-                self.tell(Voice::Notice, format!("{saved} /memory shows what is remembered."));
-                return vec![if self.quitting { Effect::Quit } else { Effect::Refresh }];
-            }
-            Event::Reworded(index, note) => {
-                if let Screen::Review(reviewing) = &mut self.screen {
-                    reviewing.reword(index, *note);
-                }
-            }
-            Event::Memories(memories) => {
-                if let Screen::Browser(browser) = &mut self.screen {
-                    browser.show(memories);
-                }
-            }
-            Event::Idle
-                if matches!(self.screen, Screen::Chat)
-                    && self.session.is_some()
-                    && !self.replying
-                    && !self.reviewing =>
-            {
-                return self.command("/end");
-            }
-            Event::Idle => {}
-            Event::Notice(text) => self.tell(Voice::Notice, text),
+            Event::Resumed(session, messages) => self.resumed(&session, messages),
+            Event::Notice(text) => self.notice(text),
             Event::Failure(text) => self.tell(Voice::Failure, text),
         }
-        Vec::new()
+        self.fetch_detail();
+        std::mem::take(&mut self.effects)
     }
 
-    pub fn tell(&mut self, voice: Voice, text: impl Into<String>) {
-        match &mut self.screen {
-            Screen::Browser(browser) => browser.status = text.into(),
-            _ => self.said.push((voice, text.into())),
+    pub fn can_go_idle(&self) -> bool {
+        let is_chatting = matches!(self.screen, Screen::Chat) && self.dialog.is_none();
+        is_chatting && self.conversation.is_unreviewed && !self.conversation.is_replying && !self.is_ending
+    }
+
+    fn take_snapshot(&mut self, bank: Bank, messages: usize) {
+        self.bank = bank;
+        self.panes.rebuild(&self.bank, messages, &self.settings, &self.now);
+        self.show_state();
+        self.with_browser(|browser| browser.transcript = None);
+        self.mark_detail_stale();
+        let unreviewed = self.bank.notes().filter(|note| note.memory.unreviewed_from.is_some()).count();
+        if unreviewed > std::mem::replace(&mut self.unreviewed, unreviewed) {
+            let changes = counted(unreviewed, "memory", "memories");
+            self.notice(format!(
+                "Other programs have changed {changes}. To review that, open /memory and filter by unreviewed."
+            ));
         }
     }
 
-    fn input(&mut self, input: Input) -> Vec<Effect> {
-        let editing = match &mut self.screen {
-            Screen::Chat => Some(&mut self.draft),
-            Screen::Review(reviewing) => reviewing.editing.as_mut(),
-            Screen::Browser(browser) => browser.editing.as_mut(),
-        };
-        match (input, editing) {
-            (Input::Paste(text), Some(editor)) => {
-                editor.insert_str(harmless(&text.replace("\r\n", "\n").replace('\r', "\n")));
-                Vec::new()
-            }
-            (Input::Key(key), _) => match self.screen {
-                Screen::Chat => self.chat_key(key),
-                // Nothing is lost: an unreviewed session is offered again at the next start.
-                _ if is_control(key, 'c') => vec![Effect::Quit],
-                Screen::Review(_) => self.review_key(key),
-                Screen::Browser(_) => self.browser_key(key),
-            },
-            _ => Vec::new(),
+    /// In the conversation if the user is there, and otherwise in the footer.
+    fn tell(&mut self, voice: Voice, text: impl Into<String>) {
+        match (&self.screen, self.panes.focus) {
+            (Screen::Chat, None) => self.conversation.push(voice, text.into()),
+            _ => self.status = Some((voice, text.into())),
         }
     }
-}
 
-/// With the cursor at the end.
-fn editor(text: &str) -> TextArea<'static> {
-    let mut editor = TextArea::default();
-    editor.set_wrap_mode(WrapMode::WordOrGlyph);
-    editor.set_cursor_line_style(Style::default());
-    editor.insert_str(harmless(text));
-    editor
-}
-
-/// Passes a key to an open editor, and gives its text when Enter closes it. Esc closes it with none.
-fn edit(slot: &mut Option<TextArea<'static>>, key: KeyEvent) -> Option<String> {
-    match key.code {
-        KeyCode::Enter => return slot.take().map(|editor| editor.lines().join(" ")),
-        KeyCode::Esc => *slot = None,
-        _ => drop(slot.as_mut().map(|editor| editor.input(key))),
+    fn notice(&mut self, text: impl Into<String>) {
+        self.tell(Voice::Notice, text);
     }
-    None
-}
 
-fn is_control(key: KeyEvent, letter: char) -> bool {
-    key.code == KeyCode::Char(letter) && key.modifiers.contains(KeyModifiers::CONTROL)
-}
+    /// A passing word on a key that was just pressed.
+    fn remark(&mut self, text: impl Into<String>) {
+        self.status = Some((Voice::Notice, text.into()));
+    }
 
-/// The selection after a key, in a list of `length`.
-fn moved(selected: usize, length: usize, key: KeyEvent) -> usize {
-    let wanted = match key.code {
-        KeyCode::Up | KeyCode::Char('k') => selected.saturating_sub(1),
-        KeyCode::Down | KeyCode::Char('j') => selected + 1,
-        KeyCode::PageUp => selected.saturating_sub(10),
-        KeyCode::PageDown => selected + 10,
-        KeyCode::Home => 0,
-        KeyCode::End => length,
-        _ => selected,
-    };
-    wanted.min(length.saturating_sub(1))
+    fn ask_terminal(&mut self, effect: TerminalEffect) {
+        self.effects.push(Effect::Terminal(effect));
+    }
 }

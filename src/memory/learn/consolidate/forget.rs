@@ -106,7 +106,7 @@ pub fn bin(bank: &mut Bank, archive: &dyn Archive, id: Id, at: Timestamp) -> Res
 }
 
 /// The reply to each of a memory's sources, and every later sentence of the assistant's that repeats its value.
-fn echoes(archive: &dyn Archive, memory: &Memory) -> Result<Vec<Source>> {
+pub fn echoes(archive: &dyn Archive, memory: &Memory) -> Result<Vec<Source>> {
     let value = Terms::of(memory.value_or_text());
     let (mut echoes, mut awaiting_reply) = (Vec::new(), BTreeSet::new());
     archive.visit(&mut |message| {

@@ -12,9 +12,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use self::filing::Books;
-pub use self::forget::{Archive, bin};
+pub use self::forget::{Archive, bin, echoes};
 use super::{Intent, Proposal};
-use crate::domain::{Form, Id, Outcome, Retirement};
+use crate::domain::{Form, Id, Origin, Outcome, Retirement};
 use crate::memory::bank::Bank;
 use crate::memory::note::Note;
 
@@ -80,9 +80,7 @@ impl<'a> Consolidator<'a> {
     /// The memories that stood when this was said. An old chat imported today never touches a newer one.
     fn earlier<'p>(&'p self, proposal: &'p Proposal) -> impl Iterator<Item = &'p Note> {
         let said = proposal.note.memory.learnt;
-        self.bank
-            .live()
-            .filter(move |note| note.memory.learnt <= said && note.memory.origin != crate::domain::Origin::Derived)
+        self.bank.live().filter(move |note| note.memory.learnt <= said && note.memory.origin != Origin::Derived)
     }
 
     /// The earlier memory that scores highest, if it reaches `floor`; the newer of two equals.
@@ -137,6 +135,7 @@ impl<'a> Consolidator<'a> {
             }
             memory.sources.extend(new);
             memory.certainty = memory.certainty.max(repeat.certainty);
+            memory.origin = memory.origin.max(repeat.origin);
             memory.expires = memory
                 .expires
                 .zip(repeat.expires)
@@ -150,7 +149,8 @@ impl<'a> Consolidator<'a> {
         let before = Some(old.text.clone());
         // Ticking off or mending a thing is not overruling it, and neither is the user's own edit.
         let overrules = matches!(how, Outcome::Replaced | Outcome::Ended) && !proposal.note.memory.is_guarded();
-        if old.is_guarded() && overrules {
+        let outranks = proposal.note.memory.origin <= Origin::Imported && old.origin > proposal.note.memory.origin;
+        if (old.is_guarded() && overrules) || outranks {
             return self.record(Verb::Conflict, id, before);
         }
         let verb = match how {

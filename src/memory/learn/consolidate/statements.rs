@@ -209,5 +209,7 @@ fn takes_its_place(old: &Note, new: &Note) -> bool {
 fn overtakes(old: &Note, later: &Note) -> bool {
     let acts = crate::models::reader::Acts::only(Act::Change);
     later.memory.form == Form::Statement
-        && (takes_its_place(old, later) || heads::shipped().relation(old, later, &acts, Relation::Replaces) > 0.75)
+        && (takes_its_place(old, later)
+            || heads::is_news_of(old, later)
+            || heads::shipped().relation(old, later, &acts, Relation::Replaces) > 0.75)
 }

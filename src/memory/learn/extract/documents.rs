@@ -102,7 +102,7 @@ impl Dictation {
     }
 }
 
-fn is_document(text: &str) -> bool {
+pub fn is_document(text: &str) -> bool {
     pattern!(r"(?i)\b(?:notes|minutes|agenda|proposal|e-?mail|letter|post|draft|document|doc|report|essay|speech|toast|cv|resume|list|plan|outline|brief|itinerary|memo)\b").is_match(text)
 }
 

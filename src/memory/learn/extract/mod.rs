@@ -1,5 +1,6 @@
 //! The local engine's extractor. It keeps the user's own words, and generates nothing but labels and resolved dates.
 
+mod acts;
 mod amounts;
 mod changes;
 mod documents;
@@ -14,7 +15,7 @@ pub use self::site::{Antecedents, Site};
 use super::{Intent, Proposal, Transcript, Turn};
 use crate::domain::{Form, Id, Message, Role};
 use crate::memory::note::Note;
-use crate::models::reader::{Act, Mark, Reader};
+use crate::models::reader::{Act, Reader};
 use crate::text::words::Terms;
 use crate::text::{pattern, sentences};
 
@@ -60,22 +61,6 @@ pub fn propose(reader: &Reader, transcript: &Transcript, from: usize, week_start
     Ok(proposals)
 }
 
-fn asks_to_forget(text: &str) -> bool {
-    pattern!(r"(?i)\b(?:forget|delete|remove|erase|wipe|scrub|scratch|strike|unremember|drop|bin|never (?:said|told|mentioned)|off the record|(?:not|n['’]?t)\b.{0,30}\b(?:save|keep|kept|remember|store|record)\w*)\b").is_match(text)
-}
-
-fn has_feeling(text: &str) -> bool {
-    pattern!(concat!(
-        r"(?i)\b(?:(?:dis)?lik|lov|enjoy|ador|hat[ei]|loath|prefer|fav|fan|keen|into|fond|appreciat|draw|interest|fascinat",
-        r"|obsess|hook|avoid|stand|bear|care|taste|appeal|tired|sick|bor|never|not |no |best|great|good|awful|worst)|n['’]?t\b",
-    ))
-    .is_match(text)
-}
-
-fn owns_up(text: &str) -> bool {
-    pattern!(r"(?i)\b(?:typo|oops|whoops|i meant|correction|my mistake|make that)\b").is_match(text)
-}
-
 fn invites_play(text: &str) -> bool {
     pattern!(r"(?i)\b(?:pretend|role-?play|in character|act as|let'?s (?:say|play))\b").is_match(text)
 }
@@ -83,15 +68,7 @@ fn invites_play(text: &str) -> bool {
 /// Whatever the text says, as a memory: for what the user asks outright to have remembered.
 pub fn on_request(reader: &Reader, text: &str, at: &ZonedDateTime, week_start: Weekday) -> Result<Option<Proposal>> {
     let Some(clause) = reader.read_whole(text)? else { return Ok(None) };
-    let message = Message {
-        id: Id::random(),
-        session: Id::default(),
-        role: Role::User,
-        text: text.to_owned(),
-        at: at.clone(),
-        name: None,
-        source_id: None,
-    };
+    let message = Message::new(Id::default(), Role::User, text.to_owned(), at.clone());
     let turn = Turn { message, clauses: vec![clause], foreign: crate::text::words::is_foreign(text) };
     let site = Site { reader, turn: &turn, clause: &turn.clauses[0], antecedents: &Antecedents::default(), week_start };
     let found = if turn.foreign { statements::verbatim(&site)? } else { site.propose(site.likeliest_act())? };
@@ -119,7 +96,7 @@ pub fn interest(reader: &Reader, transcript: &Transcript, week_start: Weekday) -
 fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
     let acts = &site.clause.acts;
     let is_terse = Terms::of(site.text()).len() <= 2 && site.allows(Act::Fix);
-    if is_terse && owns_up(&site.turn.message.text) {
+    if is_terse && acts::owns_up(&site.turn.message.text) {
         return Ok(site
             .propose(Act::Fix)?
             .into_iter()
@@ -158,7 +135,7 @@ fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
             site.propose(Act::Log)?.into_iter().take(1).map(|entry| Proposal { confidence: WORTH_OFFERING, ..entry }),
         );
     }
-    let looks_back = pattern!(r"(?i)\b(?:\w{3,}ed|done|finally|sent|paid|bought|got|took|rang|went|gone|back)\b")
+    let looks_back = pattern!(r"(?i)\b(?:\w{3,}ed|done|finally|able|sent|paid|bought|got|took|rang|went|gone|back)\b")
         .is_match(site.text());
     let is_plain = |proposal: &Proposal| {
         proposal.intent == Intent::Add && !matches!(proposal.note.memory.form, Form::Task { .. } | Form::Event { .. })
@@ -176,110 +153,4 @@ fn is_quoted(site: &Site) -> bool {
     let range = &site.clause.range;
     let quotations = sentences::quotations(&site.turn.message.text);
     quotations.iter().any(|quotation| quotation.start <= range.start + 1 && range.end <= quotation.end + 1)
-}
-
-impl Site<'_> {
-    /// The remembered acts that the clause has the makings of.
-    fn allows(&self, act: Act) -> bool {
-        match act {
-            Act::Log | Act::Fix => !crate::text::amounts::find(self.text()).is_empty(),
-            // Forgetting destroys, so it must be asked for in so many words.
-            Act::Forget => asks_to_forget(self.text()),
-            Act::Doc => pattern!(r"(?i)\bneed to (?:write|draft|finish)\b").is_match(self.text()),
-            _ => act.is_remembered(),
-        }
-    }
-
-    /// A full, careful sentence in which nobody appears is usually about the world, and not about its writer.
-    fn is_impersonal(&self) -> bool {
-        let sentence = self.turn.text(&self.clause.sentence);
-        let someone = pattern!(r"(?i)\b(?:i|me|my|mine|we|us|our|he|she|his|her)\b").is_match(sentence)
-            || self.clause.marked(Mark::Who).next().is_some();
-        !someone && sentence.starts_with(char::is_uppercase) && sentence.split_whitespace().count() >= 9
-    }
-
-    pub fn likeliest_act(&self) -> Act {
-        let (acts, text) = (&self.clause.acts, self.text());
-        let says = |words: &regex::Regex| words.is_match(text);
-        let unnamed = self.clause.marked(Mark::Thing).next().is_none();
-        // A few turns of phrase settle what the reader may weigh wrongly.
-        match acts.likeliest(|act| self.allows(act)) {
-            Act::Doc => Act::Todo,
-            act if acts.of(act) < 0.5 && !unnamed && says(pattern!(r"(?i)^\W*i (?:\w+ly )?(?:love|adore) ")) => {
-                Act::Like
-            }
-            act if acts.of(act) < 0.5
-                && !unnamed
-                && says(pattern!(r"(?i)^\W*i (?:\w+ly )?(?:hate|loathe|dislike) ")) =>
-            {
-                Act::Dislike
-            }
-            act @ (Act::Like | Act::Dislike) if acts.of(act) < 0.65 && !has_feeling(text) => Act::Progress,
-            Act::Finish
-                if !says(pattern!(
-                    r"(?i)\b(?:done|finish\w*|over|complet\w+|(?:gave|given|giving) up|shelv\w+|cancel\w*|off|abandon\w*|submitted|launched|through|wrapped|end\w*|closed)\b"
-                )) && acts.of(Act::Finish) < 0.8 =>
-            {
-                Act::Progress
-            }
-            Act::Forget if says(pattern!(r"(?i)\b(?:list|to-?do|tasks|calendar|diary|log)\b")) => Act::Cancel,
-            Act::Cut | Act::Cancel if says(pattern!(r"(?i)^\W*(?:\w+\W+){0,3}forget\b")) => Act::Forget,
-            Act::Cut => Act::Cancel,
-            Act::Like | Act::Dislike
-                if says(pattern!(r"(?i)\bused to\b")) && !says(pattern!(r"(?i)\b(?:now|but|lately|than)\b")) =>
-            {
-                Act::Former
-            }
-            Act::Like | Act::Dislike if says(pattern!(r"(?i)\b(?:any ?more|no longer)\b")) => Act::Former,
-            // The user's own words cannot get the stance wrong, as "Likes …" can.
-            Act::Like
-                if acts.of(Act::Like) < 0.5 * acts.mass(Act::is_remembered)
-                    || says(pattern!(r"(?i)\b(?:never again|no more)\b")) =>
-            {
-                Act::Progress
-            }
-            Act::Todo if says(pattern!(r"(?i)\b(?:no longer|don['’]?t need)\b")) => Act::Cancel,
-            Act::Todo
-                if acts.of(Act::Todo) < 0.6
-                    && !says(pattern!(r"(?i)\b(?:needs?|have to|must|gotta|remind|to-?do|list)\b")) =>
-            {
-                Act::Progress
-            }
-            Act::Done if says(pattern!(r"(?i)\b(?:loved|hated|disliked|enjoyed)\b")) => {
-                acts.likeliest(|act| matches!(act, Act::Like | Act::Dislike))
-            }
-            Act::Log if unnamed && owns_up(&self.turn.message.text) => Act::Fix,
-            Act::Log if acts.of(Act::Log) < 0.5 && acts.any(&[Act::Log, Act::Fix]) < 0.55 => Act::Progress,
-            act => act,
-        }
-    }
-
-    pub fn propose(&self, act: Act) -> Result<Vec<Proposal>> {
-        let drafts = match act {
-            Act::Log | Act::Fix | Act::Goal => amounts::drafts(self, act)?,
-            _ => statements::drafts(self, act),
-        };
-        let mut confidence = self.clause.acts.mass(|act| self.allows(act));
-        let says_little = self.clause.marked(Mark::Thing).next().is_none()
-            && !matches!(
-                act,
-                Act::Log | Act::Fix | Act::Goal | Act::Instruct | Act::Insight | Act::Forget | Act::Former
-            );
-        let only_starts_a_tally =
-            act == Act::Instruct && pattern!(r"(?i)\b(?:count|track|tally|log)\b").is_match(self.text());
-        if only_starts_a_tally
-            || says_little && (Terms::of(self.text()).len() < 3 || matches!(act, Act::Like | Act::Dislike | Act::Todo))
-        {
-            confidence *= 0.45;
-        } else if act == Act::Put || (self.clause.acts.of(act) < 0.3 && act != Act::Event && act != Act::Progress) {
-            // Spread over many acts, the reader is guessing.
-            confidence *= 0.75;
-        }
-        if self.is_impersonal()
-            && matches!(act, Act::Fact | Act::Progress | Act::Insight | Act::Like | Act::Dislike | Act::Need | Act::Put)
-        {
-            confidence *= 0.6;
-        }
-        drafts.into_iter().map(|(intent, memory)| self.finish(intent, memory, confidence)).collect()
-    }
 }

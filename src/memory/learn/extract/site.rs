@@ -201,6 +201,9 @@ impl Site<'_> {
         memory.subject = (sureness > 0.3).then(|| subject.to_owned());
         memory.value = self.marked(Mark::Thing).next().and(self.things().into_iter().next());
         memory.about = self.about();
+        if pattern!(r"(?i)^(?:my name(?: is|['’]?s)|call me) ").is_match(tidy(self.text())) {
+            (memory.subject, memory.about) = (Some("name".to_owned()), None);
+        }
         memory.areas = self.clause.sense.areas.likely();
         memory.certainty = if hedged.is_match(self.text()) { 0.6 } else { 1.0 };
         memory.importance = match memory.form {

@@ -89,12 +89,16 @@ fn tastes(site: &Site, stance: Stance) -> Vec<(Intent, Memory)> {
         return vec![(Intent::Add, site.draft(form, site.wording(), 0))];
     }
     let verb = if stance == Stance::Likes { "likes" } else { "dislikes" };
-    let lead = site.about().map_or_else(|| capitalise(verb), |who| format!("{who} {verb}"));
+    // An author or actor is marked as a person too, but the taste is someone else's only if they are said to have it.
+    let has_it = pattern!(r"(?i)\b(?:(?:dis)?likes|loves|adores|hates|loathes|enjoys|prefers|won['’]?t|doesn['’]?t|can['’]?t|obsessed|mad|fan|favou?rite|into)\b");
+    let is_own = pattern!(r"(?i)^(?:\w+ )?i\b").is_match(tidy(site.text()));
+    let about = site.about().filter(|who| !is_own && has_it.is_match(site.text()) && !things.contains(who));
+    let lead = about.as_ref().map_or_else(|| capitalise(verb), |who| format!("{who} {verb}"));
     let taste = |(ordinal, thing): (usize, String)| {
         let text = format!("{lead} {thing}{}", context.as_ref().map_or(String::new(), |context| format!(" {context}")));
-        (Intent::Add, Memory { value: Some(thing), ..site.draft(form.clone(), text, ordinal) })
+        (Intent::Add, Memory { value: Some(thing), about: about.clone(), ..site.draft(form.clone(), text, ordinal) })
     };
-    things.into_iter().enumerate().map(taste).collect()
+    things.iter().cloned().enumerate().map(taste).collect()
 }
 
 fn tasks(site: &Site) -> Vec<(Intent, Memory)> {

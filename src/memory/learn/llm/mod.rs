@@ -51,7 +51,7 @@ struct Claims {
 
 impl Brief {
     pub fn of(bank: &Bank, study: &Study, settings: &Settings) -> Self {
-        let leaves_machine = crate::models::remote::is_elsewhere(&settings.chat.base_url);
+        let leaves_machine = settings.chat.server.is_elsewhere();
         let closeness = |note: &Note| {
             let by_subject =
                 study.proposals.iter().map(|proposal| proposal.note.sense.subject.cosine(&note.sense.subject) - 0.3);

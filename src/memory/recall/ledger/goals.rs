@@ -13,9 +13,9 @@ use crate::text::dates::Period;
 /// More periods than this are only counted, not listed.
 const MOST_LISTED: usize = 14;
 
-struct Goal {
-    target: Decimal,
-    per: Option<Per>,
+pub struct Goal {
+    pub target: Decimal,
+    pub per: Option<Per>,
     ceiling: bool,
 }
 
@@ -74,7 +74,7 @@ pub fn standing(selection: &Selection, request: &Request, view: View) -> Vec<Lin
 
 impl Goal {
     /// The last one set by the end of the period or, for a period before any, the first.
-    fn in_force(selection: &Selection, period: Period) -> Option<Self> {
+    pub fn in_force(selection: &Selection, period: Period) -> Option<Self> {
         let note: &Note =
             selection.goals.iter().rfind(|goal| goal.memory.held <= period.last).or(selection.goals.first())?;
         let Form::Goal { amount, per, ceiling } = &note.memory.form else { return None };
@@ -100,7 +100,7 @@ impl Goal {
         )
     }
 
-    fn verdict(&self, selection: &Selection, entries: &[&Entry]) -> String {
+    pub fn verdict(&self, selection: &Selection, entries: &[&Entry]) -> String {
         let (word, total) = match entries.last() {
             Some(last) if figures::is_level(selection) => ("latest", last.value),
             _ => ("total", sum(entries)),

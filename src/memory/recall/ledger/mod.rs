@@ -1,5 +1,6 @@
 //! Exact arithmetic over the entries that a question means. Code computes; the model only phrases.
 
+mod accounts;
 mod figures;
 mod goals;
 mod members;
@@ -8,6 +9,7 @@ mod selection;
 
 use anyhow::Result;
 
+pub use self::accounts::{Account, accounts};
 use self::request::Request;
 use self::selection::Selection;
 use super::{Line, Query, Section, View};

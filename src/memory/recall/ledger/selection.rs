@@ -42,7 +42,8 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn all(query: &Query, request: &Request, view: View<'a>, reader: Option<&Reader>) -> Result<Vec<Self>> {
+    /// The entries that count, and every version of the goals that stand.
+    pub fn candidates(view: View<'a>) -> Vec<&'a Note> {
         let is_candidate = |note: &&Note| match note.memory.form {
             Form::Entry { .. } => note.memory.holds(view.now),
             Form::Goal { .. } => {
@@ -56,7 +57,11 @@ impl<'a> Selection<'a> {
             Form::Tally => note.memory.holds(view.now),
             _ => false,
         };
-        let ledger: Vec<&Note> = view.known().filter(is_candidate).collect();
+        view.known().filter(is_candidate).collect()
+    }
+
+    pub fn all(query: &Query, request: &Request, view: View<'a>, reader: Option<&Reader>) -> Result<Vec<Self>> {
+        let ledger = Self::candidates(view);
         let asking = Terms::of(ASKING);
         let topical = |text: &str| -> Terms {
             Terms::of(&view.calendar(Lean::Past).strip(text))
@@ -88,7 +93,7 @@ impl<'a> Selection<'a> {
         Ok(selections)
     }
 
-    fn by_unit(label: &str, members: &[&'a Note], request: &Request) -> Vec<Self> {
+    pub fn by_unit(label: &str, members: &[&'a Note], request: &Request) -> Vec<Self> {
         let mut members = members.to_vec();
         members.sort_by_key(|note| (note.memory.held, note.memory.learnt));
         let mut uses: BTreeMap<&Unit, usize> = BTreeMap::new();

@@ -1,0 +1,134 @@
+//! How a record from elsewhere meets the one that is here.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use heed::RwTxn;
+
+use super::Stored;
+use super::bank::{Bank, Personal};
+use super::note::Note;
+use crate::domain::{
+    Forgetting, Form, Id, Memory, Message, Outcome, Placement, Project, ProjectStatus, Provenance, Retirement, Session,
+    SessionStatus,
+};
+use crate::models::reader::Sense;
+use crate::store::Store;
+
+pub fn merge_session(
+    bank: &mut Bank,
+    store: &Store,
+    txn: &mut RwTxn,
+    session: Session,
+    messages: Vec<Message>,
+    stored: &mut Stored,
+) -> Result<()> {
+    let (id, known) = (session.id, bank.sessions.get(&session.id).map(|note| note.session.clone()));
+    match &known {
+        Some(known) if known.status == SessionStatus::Purged => return Ok(()),
+        Some(_) if session.status == SessionStatus::Purged => {
+            return super::conversations::delete(bank, store, txn, id);
+        }
+        _ => {}
+    }
+    let mut have: HashSet<Id> = store.transcript(txn, id)?.into_iter().map(|message| message.id).collect();
+    let new: Vec<Message> = messages.into_iter().filter(|message| have.insert(message.id)).collect();
+    new.iter().try_for_each(|message| store.append(txn, &Message { session: id, ..message.clone() }).map(drop))?;
+    if session.provenance == Provenance::Saved {
+        stored.memories += new.len() * usize::from(session.status == SessionStatus::Queued);
+    } else {
+        stored.messages += new.len();
+        stored.sessions += usize::from(known.is_none() && session.is_listed());
+    }
+    let Some(known) = known else {
+        bank.put_session(session, None);
+        return Ok(());
+    };
+    let progress = |session: &Session| session.gate.as_ref().map(|gate| (gate.overridden, gate.keep));
+    let mut merged = if progress(&session) > progress(&known) { session.clone() } else { known.clone() };
+    (merged.learnt, merged.title) = (known.learnt.max(session.learnt), known.title.clone().or(session.title));
+    if !new.is_empty() {
+        merged.status = session.status;
+    }
+    if merged != known {
+        bank.update_session(id, |note| note.session = merged);
+    }
+    Ok(())
+}
+
+/// Tells whether it was new. Of two versions, the one further along wins, so nothing forgotten comes back.
+pub fn merge_memory(bank: &mut Bank, mut memory: Memory, placement: Option<Placement>) -> bool {
+    let progress = |memory: &Memory| {
+        (memory.forgotten.is_some(), memory.changed, memory.retired.is_some(), memory.origin, memory.sources.len())
+    };
+    let (id, known) = (memory.id, bank.get(memory.id).map(|note| &note.memory));
+    let is_new = known.is_none();
+    if known.is_none_or(|known| progress(&memory) > progress(known)) {
+        // An edit on one machine does not undo that it was overtaken on the other.
+        let overtaken =
+            known.and_then(|known| known.retired.clone()).filter(|retired| Some(retired.at) > memory.changed);
+        memory.retired = memory.retired.or(overtaken);
+        bank.placements.extend(placement.map(|placement| (id, placement)));
+        bank.put(Note::new(memory, Sense::blank()));
+    } else if let Some(retired) = memory
+        .retired
+        .filter(|retired| known.is_some_and(|known| known.retired.is_none() && Some(retired.at) > known.changed))
+    {
+        bank.update(id, |own| own.retired = Some(retired));
+    }
+    is_new
+}
+
+pub fn merge_project(bank: &mut Bank, other: Project) {
+    let own = bank.projects.entry(other.id).or_insert_with(|| other.clone());
+    let sessions: Vec<Id> = other.sessions.into_iter().filter(|session| !own.sessions.contains(session)).collect();
+    own.sessions.extend(sessions);
+    if other.last_active > own.last_active || other.status == ProjectStatus::Completed {
+        (own.status, own.last_active) = (other.status, other.last_active.max(own.last_active));
+    }
+}
+
+/// The same thing, said on both machines, is one memory; and if one machine has forgotten it since, so has the other.
+pub fn fold_twins(bank: &mut Bank, own: &HashSet<Id>) {
+    let mut alike: HashMap<(String, &str), Vec<Memory>> = HashMap::new();
+    for Note { memory, .. } in bank.notes().filter(|note| note.memory.retired.is_none()) {
+        if !matches!(memory.form, Form::Entry { .. } | Form::Happening | Form::Document | Form::Item { .. }) {
+            alike.entry((memory.text.to_lowercase(), memory.label())).or_default().push(memory.clone());
+        }
+    }
+    for mut twins in alike.into_values() {
+        twins.sort_by_key(|memory| (memory.learnt, memory.id));
+        let Some([first, second]) = twins.last_chunk().filter(|[a, b]| own.contains(&a.id) != own.contains(&b.id))
+        else {
+            continue;
+        };
+        match first.forgotten.as_ref().or(second.forgotten.as_ref()).map(|forgotten| forgotten.at) {
+            Some(at) if at < second.learnt => {}
+            Some(at) => [first.id, second.id].into_iter().for_each(|id| {
+                bank.update(id, |memory| {
+                    memory.forgotten = memory.forgotten.take().or(Some(Forgetting { at, echoes: Vec::new() }))
+                })
+            }),
+            None => {
+                let merged =
+                    Retirement { at: second.learnt, how: Outcome::Merged, successor: Some(first.id), source: None };
+                bank.update(second.id, |memory| memory.retired = Some(merged));
+                bank.update(first.id, |memory| {
+                    memory.sources.extend(second.sources.clone());
+                    (memory.private, memory.pinned) =
+                        (memory.private || second.private, memory.pinned || second.pinned);
+                });
+            }
+        }
+    }
+}
+
+pub fn merge_personal(own: &mut Personal, other: Personal) {
+    let feedback: Vec<_> = other.feedback.into_iter().filter(|feedback| !own.feedback.contains(feedback)).collect();
+    own.feedback.extend(feedback);
+    own.summaries.extend(other.summaries);
+    own.policy = own.policy.take().or(other.policy);
+    if own.anchor.is_empty() {
+        own.anchor = other.anchor;
+    }
+}

@@ -1,0 +1,103 @@
+//! How async-openai reaches a server. Its own configuration would send `OPENAI_API_KEY` to any host, and its own
+//! transport would retry unseen and lose the status of an error that it cannot parse, so both are replaced.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use async_openai::Client;
+use async_openai::config::Config;
+use async_openai::error::OpenAIError;
+use async_openai::middleware::HttpRequestFactory;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use secrecy::SecretString;
+
+use crate::settings::{Network, Server};
+
+#[derive(Clone)]
+pub struct Transport {
+    pub base_url: String,
+    headers: HeaderMap,
+    key: SecretString,
+    http: reqwest::Client,
+}
+
+/// An error status, or a whole body where a stream was expected.
+#[derive(Debug, thiserror::Error)]
+#[error("status {status}")]
+pub struct Unexpected {
+    pub status: u16,
+    pub retry_after: Option<u64>,
+    pub body: String,
+}
+
+impl Transport {
+    pub fn new(server: &Server, network: Network) -> Result<Self> {
+        let (mut headers, mut key) = (HeaderMap::new(), String::new());
+        if !server.api_key_env.is_empty() {
+            let name = &server.api_key_env;
+            key = std::env::var(name).unwrap_or_default().trim().to_owned();
+            ensure!(!key.is_empty(), "the variable {name} is not set; export your key for {} in it", server.base_url);
+            let mut value = HeaderValue::from_str(&format!("Bearer {key}"))
+                .with_context(|| format!("{name} holds characters that no key has"))?;
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+            if server.base_url.starts_with("https://api.anthropic.com/") {
+                // Its list of models is not part of its OpenAI-compatible layer.
+                let mut native = HeaderValue::from_str(&key)?;
+                native.set_sensitive(true);
+                headers.insert("x-api-key", native);
+                headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+            }
+        }
+        let http = reqwest::Client::builder()
+            .connect_timeout(Duration::from_secs(network.connect_seconds.get().into()))
+            .read_timeout(Duration::from_secs(network.silence_seconds.get().into()))
+            // A redirect could take the conversation to a server that the user never chose.
+            .redirect(reqwest::redirect::Policy::none())
+            // Idle connections would outlive the runtime that opened them.
+            .pool_max_idle_per_host(0)
+            .build()?;
+        Ok(Self { base_url: server.base_url.trim_end_matches('/').to_owned(), headers, key: key.into(), http })
+    }
+
+    pub fn client(&self, expects_stream: bool) -> Client<Self> {
+        let http = self.http.clone();
+        let send = move |request: HttpRequestFactory| {
+            let http = http.clone();
+            async move {
+                let response = http.execute(request.build().await?).await?;
+                let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or("");
+                let is_whole =
+                    ["application/json", "text/html"].iter().any(|kind| header(CONTENT_TYPE).starts_with(kind));
+                if response.status().is_success() && !(expects_stream && is_whole) {
+                    return Ok(response);
+                }
+                let (status, retry_after) = (response.status().as_u16(), header(RETRY_AFTER).parse().ok());
+                Err(OpenAIError::Boxed(Box::new(Unexpected { status, retry_after, body: response.text().await? })))
+            }
+        };
+        Client::build(self.http.clone(), self.clone()).with_http_service(tower::service_fn(send))
+    }
+}
+
+impl Config for Transport {
+    fn headers(&self) -> HeaderMap {
+        self.headers.clone()
+    }
+
+    fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.base_url)
+    }
+
+    fn query(&self) -> Vec<(&str, &str)> {
+        Vec::new()
+    }
+
+    fn api_base(&self) -> &str {
+        &self.base_url
+    }
+
+    fn api_key(&self) -> &SecretString {
+        &self.key
+    }
+}

@@ -1,0 +1,58 @@
+//! The keys that change a memory, wherever it is selected.
+
+use super::{App, Dialog, Purpose, Screen, Target};
+use crate::domain::{Id, Kind, Memory};
+use crate::memory::Change;
+use crate::tui::event::Effect;
+use crate::tui::keymap::Action;
+
+impl App {
+    pub fn selected_memory(&self) -> Option<&Memory> {
+        let Target::Memory(id) = self.target() else { return None };
+        self.bank.get(id).map(|note| &note.memory)
+    }
+
+    pub(super) fn memory_action(&mut self, action: Action) {
+        let Some(memory) = self.selected_memory() else {
+            return self.remark(match self.target() {
+                Target::Memory(_) => "That is from this session. It can be changed in the review, with /end.",
+                _ => "Choose a memory first.",
+            });
+        };
+        let change = match action {
+            Action::Edit => return self.dialog = Some(Dialog::ask("Edit", &memory.text, Purpose::Edit(memory.id))),
+            Action::Forget => Change::Forget,
+            Action::Retire => Change::Retire,
+            Action::Restore => Change::Restore,
+            Action::Approve => Change::Approve,
+            Action::Merge => Change::Merge,
+            Action::Pin => Change::Pin(!memory.pinned),
+            Action::Private => Change::Private(!memory.private),
+            Action::Tier1 => Change::Tier(Some(1)),
+            Action::Tier2 => Change::Tier(Some(2)),
+            Action::Tier3 => Change::Tier(Some(3)),
+            Action::TierAuto => Change::Tier(None),
+            Action::Kind => Change::Kind(match memory.kind {
+                Kind::Fact => Kind::Preference,
+                Kind::Preference => Kind::Insight,
+                Kind::Insight => Kind::Fact,
+            }),
+            _ => return,
+        };
+        let mut ids: Vec<Id> = vec![memory.id];
+        if let Screen::Browser(browser) = &mut self.screen
+            && !browser.marked.is_empty()
+        {
+            ids = std::mem::take(&mut browser.marked).into_iter().collect();
+        }
+        self.effects.push(Effect::Change(change, ids));
+    }
+
+    fn target(&self) -> Target {
+        match (&self.screen, self.panes.focus) {
+            (Screen::Browser(browser), _) => browser.rows.target(),
+            (Screen::Chat, Some(pane)) => self.panes.rows[pane as usize].target(),
+            _ => Target::Nothing,
+        }
+    }
+}
