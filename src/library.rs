@@ -116,7 +116,7 @@ impl Memory {
 
     /// Moves a memory to the bin, from where neither it nor its source sentences are recalled.
     pub fn forget(&mut self, id: &str) -> Result<(), Error> {
-        self.run(|memories| memories.resolve(id).and_then(|id| memories.apply(Change::Forget, &[id])))
+        self.run(|memories| memories.resolve(id).and_then(|id| memories.apply(Change::Forget, &[id]))).map(drop)
     }
 
     /// The store is closed between calls, so that another process can have it to itself.

@@ -92,6 +92,9 @@ async fn import(assistant: &Assistant, paths: Vec<PathBuf>, dry_run: bool) -> Re
     });
     let summary = archiving.await?;
     ensure!(summary.read > 0 || summary.skipped == 0, "no record could be read, so nothing was imported");
+    if summary.read == 0 {
+        warn("nothing to import was found there. A list of facts is read only if it is named, and not from a folder");
+    }
     if dry_run {
         return Ok(summary);
     }

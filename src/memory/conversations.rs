@@ -9,8 +9,9 @@ use super::bank::{Bank, REDACTED};
 use super::note::Note;
 use super::recall::UserState;
 use super::{Memories, Messages, learn, settle};
-use crate::domain::{Id, Message, Role, Session, SessionStatus};
+use crate::domain::{Forgetting, Id, Message, Role, Session, SessionStatus};
 use crate::store::{Claim, Store};
+use crate::text::words::Terms;
 use crate::text::{one_line, shorten};
 
 /// All that is needed, beside the messages before it, to rebuild the prompt of a reply.
@@ -152,19 +153,25 @@ impl Memories {
 
     /// Newest first. With a text to search for, those that have it in their title or, best first, in a message.
     pub fn summaries(&mut self, search: &str) -> Result<Vec<SessionSummary>> {
-        let words = crate::text::words::Terms::of(search);
+        let words = Terms::of(search);
         let hits = if words.is_empty() { Vec::new() } else { self.search(search, &ZonedDateTime::now(), 200, false)? };
         let found: Vec<Id> = hits
             .iter()
-            .filter(|hit| hit.cosine > 0.45 || words.is_within(&crate::text::words::Terms::of(&hit.text)))
+            .filter(|hit| hit.cosine > 0.45 || words.is_within(&Terms::of(&hit.text)))
             .map(|hit| hit.message.session)
             .collect();
         let (sessions, store) = (self.sessions_where(Session::is_listed)?, self.store()?);
         let (txn, search, mut summaries) = (store.read()?, search.trim().to_lowercase(), Vec::new());
         for session in sessions.into_iter().rev() {
             let turns = store.turns(&txn, session.id)?;
-            let first = turns.first().map(|&seq| store.message(&txn, seq)).transpose()?.flatten();
-            let opening = || first.map_or_else(String::new, |first| shorten(&self.bank.redacted(&first, false), 80));
+            let texts =
+                turns.iter().filter_map(|&seq| Some(self.bank.redacted(&store.message(&txn, seq).ok()??, false)));
+            let opening = || {
+                texts
+                    .into_iter()
+                    .find(|text| text.contains(char::is_alphanumeric))
+                    .map_or("(forgotten)".to_owned(), |text| shorten(&text, 80))
+            };
             summaries.push(SessionSummary {
                 title: session.title.clone().unwrap_or_else(opening),
                 messages: turns.len(),
@@ -202,17 +209,18 @@ impl Memories {
     }
 }
 
-pub(super) fn delete(bank: &mut Bank, store: &Store, txn: &mut RwTxn, session: Id) -> Result<()> {
-    let now = Timestamp::now();
-    for id in bank.taught_only_by(session).map(|note| note.memory.id).collect::<Vec<_>>() {
-        // The versions before it came from other sessions, and stay as history.
-        let echoes = bank
-            .get(id)
-            .map(|note| learn::echoes(&Messages(store, txn), &note.memory))
-            .transpose()?
-            .unwrap_or_default();
-        bank.update(id, |memory| memory.forgotten = Some(crate::domain::Forgetting { at: now, echoes }));
+/// Bins the memories that rest on the session alone. The versions before them came from elsewhere, and stay as history.
+pub(super) fn bin_lessons(bank: &mut Bank, store: &Store, txn: &RwTxn, session: Id) -> Result<()> {
+    let at = Timestamp::now();
+    for memory in bank.taught_only_by(session).map(|note| note.memory.clone()).collect::<Vec<_>>() {
+        let echoes = learn::echoes(&Messages(store, txn), &memory)?;
+        bank.update(memory.id, |memory| memory.forgotten = Some(Forgetting { at, echoes }));
     }
+    Ok(())
+}
+
+pub(super) fn delete(bank: &mut Bank, store: &Store, txn: &mut RwTxn, session: Id) -> Result<()> {
+    bin_lessons(bank, store, txn, session)?;
     bank.projects.values_mut().for_each(|project| project.sessions.retain(|&id| id != session));
     bank.update_session(session, |note| {
         note.session = Session::new(session, note.session.started.clone(), SessionStatus::Purged);

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use heed::RwTxn;
+use heed::{RoTxn, RwTxn};
 
 use super::Stored;
 use super::bank::{Bank, Personal};
@@ -23,6 +23,7 @@ pub fn merge_session(
     messages: Vec<Message>,
     stored: &mut Stored,
 ) -> Result<()> {
+    let (session, messages) = told_apart(store, txn, session, messages)?;
     let (id, known) = (session.id, bank.sessions.get(&session.id).map(|note| note.session.clone()));
     match &known {
         Some(known) if known.status == SessionStatus::Purged => return Ok(()),
@@ -50,10 +51,30 @@ pub fn merge_session(
     if !new.is_empty() {
         merged.status = session.status;
     }
+    if session.provenance == Provenance::DoNotRemember && known.provenance != session.provenance {
+        (merged.provenance, merged.status, merged.gate) = (session.provenance, SessionStatus::Unlearnt, None);
+        super::conversations::bin_lessons(bank, store, txn, id)?;
+    }
     if merged != known {
         bank.update_session(id, |note| note.session = merged);
     }
     Ok(())
+}
+
+/// An undated chat is known only by how it opens. If it then goes another way than the stored one, it is another chat.
+fn told_apart(
+    store: &Store,
+    txn: &RoTxn,
+    mut session: Session,
+    mut messages: Vec<Message>,
+) -> Result<(Session, Vec<Message>)> {
+    while session.provenance == Provenance::Undated && session.status == SessionStatus::Queued {
+        let stored = store.transcript(txn, session.id)?;
+        let Some((_, fork)) = stored.iter().zip(&messages).find(|(stored, new)| stored.id != new.id) else { break };
+        session.id = session.id.child(&fork.text);
+        messages.iter_mut().for_each(|message| message.id = message.id.child(&session.id.to_string()));
+    }
+    Ok((session, messages))
 }
 
 /// Tells whether it was new. Of two versions, the one further along wins, so nothing forgotten comes back.

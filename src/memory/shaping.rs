@@ -10,7 +10,7 @@ use super::note::Note;
 use super::{Memories, Messages, settle};
 use crate::domain::{Form, Id, Kind, Memory, Origin, Outcome, Retirement};
 use crate::models::reader::Sense;
-use crate::text::counted;
+use crate::text::{counted, shorten};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
@@ -32,8 +32,7 @@ pub enum Change {
 }
 
 impl Change {
-    pub fn label(self, count: usize) -> String {
-        let those = if count == 1 { "a memory".to_owned() } else { counted(count, "memory", "memories") };
+    fn label(self, those: &str) -> String {
         match self {
             Self::Pin(true) => format!("pin {those}"),
             Self::Pin(false) => format!("unpin {those}"),
@@ -52,16 +51,22 @@ impl Change {
 }
 
 impl Memories {
-    /// One undoable step, however many memories it covers.
-    pub fn apply(&mut self, change: Change, ids: &[Id]) -> Result<()> {
-        let now = Timestamp::now();
-        self.alter(&change.label(ids.len()), ids, |bank, archive| {
+    /// One undoable step, however many memories it covers. Says in words what it was.
+    pub fn apply(&mut self, change: Change, ids: &[Id]) -> Result<String> {
+        let those = match ids {
+            [only] => format!("\"{}\"", shorten(&self.get(*only)?.text, 50)),
+            several => counted(several.len(), "memory", "memories"),
+        };
+        let (now, label) = (Timestamp::now(), change.label(&those));
+        self.alter(&label, ids, |bank, archive| {
             let mut each = |change: &dyn Fn(&mut Memory)| ids.iter().for_each(|&id| bank.update(id, change));
             match change {
                 Change::Pin(pinned) => each(&|memory| (memory.pinned, memory.chosen_tier) = (pinned, None)),
                 Change::Private(private) => each(&|memory| memory.private = private),
                 Change::Kind(kind) => each(&|memory| (memory.kind, memory.origin) = (kind, Origin::Edited)),
-                Change::Tier(tier) => each(&|memory| memory.chosen_tier = tier),
+                Change::Tier(tier) => each(&|memory| {
+                    (memory.chosen_tier, memory.pinned) = (tier, memory.pinned && tier.is_none_or(|tier| tier == 1))
+                }),
                 Change::Retire => each(&|memory| retire(memory, now)),
                 Change::Approve => {}
                 Change::Forget => ids.iter().try_for_each(|&id| learn::bin(bank, archive, id, now))?,
@@ -69,7 +74,8 @@ impl Memories {
                 Change::Merge => merge(bank, ids, now)?,
             }
             Ok(())
-        })
+        })?;
+        Ok(label)
     }
 
     /// Forgets whatever is about the topic, in memories and in the archive, and gives the texts of those memories.

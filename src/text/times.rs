@@ -15,7 +15,10 @@ pub fn parse(text: &str) -> Result<ZonedDateTime> {
         unix(text).or_else(|| iso(text)).or_else(|| jiff::fmt::rfc2822::parse(text).ok()).or_else(|| spelt_out(text));
     if let Some(date) = pattern!(r"^([0-9]{1,2})[/-]([0-9]{1,2})[/-][0-9]{2,4}\b").find(text).filter(|_| time.is_none())
     {
-        bail!("in `{}` the day and month could be either way round; write it as 2026-03-01T09:00:00", date.as_str());
+        bail!(
+            "`{}` is in a form whose order of day and month differs by country; write it as 2026-03-01T09:00:00",
+            date.as_str()
+        );
     }
     // Nearer the ends of the calendar, adding a week could overflow.
     time.filter(|time| (1900..=2999).contains(&time.year()))

@@ -15,6 +15,7 @@ use crate::text::pattern;
 /// What goes into one transaction. They bound the memory that an import needs.
 const BATCH_RECORDS: usize = 2000;
 const BATCH_BYTES: usize = 16 << 20;
+const MOST_WARNINGS: usize = 20;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
@@ -43,6 +44,8 @@ struct Run<'a> {
     summary: Summary,
     batch: Vec<Record>,
     bytes: usize,
+    /// For the file being read.
+    warnings: usize,
 }
 
 impl Import<'_> {
@@ -52,7 +55,8 @@ impl Import<'_> {
         }
         let own: HashSet<_> = memories.bank()?.notes().map(|note| note.memory.id).collect();
         let total = paths.iter().map(|path| sources::size(path)).sum();
-        let mut run = Run { import: self, memories, summary: Summary::default(), batch: Vec::new(), bytes: 0 };
+        let mut run =
+            Run { import: self, memories, summary: Summary::default(), batch: Vec::new(), bytes: 0, warnings: 0 };
         let mut walker =
             Walker { visit: &mut |source| run.read(source), on_read: &|bytes| (self.progress)(bytes, total) };
         // What was read before a file failed is kept.
@@ -69,6 +73,7 @@ impl Run<'_> {
     fn read(&mut self, source: Source) -> Result<()> {
         let Source { name, modified, is_named, start, text } = source;
         let mut reader = Reader::new(modified);
+        self.warnings = 0;
         let is_json =
             pattern!(r#"\A\s*(?:\{|\[\s*[\[\]{"])|(?m)^\s*\{\s*""#).is_match(&start) && !formats::is_aichat(&start);
         if !is_json {
@@ -91,9 +96,16 @@ impl Run<'_> {
     fn take(&mut self, place: &str, found: Result<Vec<Found>>) -> Result<()> {
         let found = found.unwrap_or_else(|cause| {
             self.summary.skipped += 1;
-            (self.import.warn)(&format!(
-                "{place}: {cause:#}. Skipped; mend it and import again, which adds only what is new"
-            ));
+            self.warnings += 1;
+            match self.warnings {
+                ..=MOST_WARNINGS => (self.import.warn)(&format!(
+                    "{place}: {cause:#}. Skipped; mend it and import again, which adds only what is new"
+                )),
+                _ if self.warnings == MOST_WARNINGS + 1 => {
+                    (self.import.warn)("further bad records of this file are only counted")
+                }
+                _ => {}
+            }
             Vec::new()
         });
         for Found { format, record, secrets } in found {

@@ -85,7 +85,13 @@ impl Walker<'_> {
         members.sort();
         for member in members {
             let (place, packed) = (format!("{name}: {member}"), archive.by_name(&member).with_context(damaged)?);
-            let size = packed.size();
+            let stamp = |time: zip::DateTime| {
+                crate::text::times::parse(&time.to_string()).ok().filter(|time| time.year() > 1980)
+            };
+            let (size, modified) = (
+                packed.size(),
+                &packed.last_modified().and_then(stamp).unwrap_or_else(|| modified.clone()).min(modified.clone()),
+            );
             ensure!(
                 size <= (packed.compressed_size().saturating_mul(MOST_EXPANSION)).max(10 << 20),
                 "{place} grows more than {MOST_EXPANSION} times when unpacked, which no real export does"
@@ -123,7 +129,7 @@ impl Walker<'_> {
 /// Exports come with pictures, sound, a web page and the files that were attached, none of which is history.
 fn may_hold_chats(name: &str) -> bool {
     pattern!(r"(?i)\.(?:jsonl?|ndjson|ya?ml|zip)$").is_match(name)
-        && !pattern!(r"(?:^|[/\\])(?:__MACOSX|\._|file[-_])").is_match(name)
+        && !pattern!(r"(?:^|[/\\])(?:__MACOSX|\._|file[-_]|shared_conversations|message_feedback)").is_match(name)
 }
 
 struct Counted<'a> {

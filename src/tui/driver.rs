@@ -71,6 +71,9 @@ impl Driver {
                 )
             }
             Effect::Attach(path) => drop(self.events.send(Event::Attached(files::attach(&path)?))),
+            Effect::CompletePath(typed) => {
+                drop(self.events.send(Event::Edited(format!("/attach {}", files::complete(&typed)))))
+            }
             Effect::ListModels(chat) => self.answer(|assistant| async move {
                 let models = assistant.with_chat(chat.clone()).model.list().await;
                 Ok(Event::Models(chat, models.map_err(|error| format!("{error:#}"))))
@@ -109,9 +112,9 @@ impl Driver {
             Effect::Edit(id, text) => {
                 self.change(move |memories| memories.edit(id, &text, &now).map(|_| "Saved".to_owned()))
             }
-            Effect::Change(change, ids) => self.change(move |memories| {
-                memories.apply(change, &ids).map(|()| format!("Done: {}", change.label(ids.len())))
-            }),
+            Effect::Change(change, ids) => {
+                self.change(move |memories| Ok(format!("Done: {}", memories.apply(change, &ids)?)))
+            }
             Effect::Rate { memory, query, helpful } => self.change(move |memories| {
                 memories.give_feedback(memory, &query, helpful)?;
                 Ok(format!("It will rank {} for messages like this", if helpful { "higher" } else { "lower" }))

@@ -60,6 +60,7 @@ pub enum Effect {
     /// For the reply to the user's message of this number.
     ShowPrompt(Thread, usize, Box<Given>),
     Attach(String),
+    CompletePath(String),
     ListModels(Chat),
     UseModel(Chat),
     Review(Id),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::app::Attachment;
-use crate::text::decode;
+use crate::text::{common_start, decode};
 
 /// About what the largest contexts hold.
 const MOST_ATTACHED_BYTES: u64 = 2_000_000;
@@ -16,10 +16,7 @@ pub fn attach(typed: &str) -> Result<Attachment> {
     let unquoted = shlex::split(typed)
         .filter(|words| words.len() == 1 && !PathBuf::from(typed).exists())
         .map_or(typed.to_owned(), |words| words.concat());
-    let path = unquoted
-        .strip_prefix("~/")
-        .and_then(|rest| Some(std::env::home_dir()?.join(rest)))
-        .unwrap_or_else(|| PathBuf::from(&unquoted));
+    let path = expanded(&unquoted);
     ensure!(path.is_file(), "there is no file {}; check the path", path.display());
     let mut bytes = Vec::new();
     std::fs::File::open(&path)
@@ -37,6 +34,20 @@ pub fn attach(typed: &str) -> Result<Attachment> {
         path.display()
     );
     Ok(Attachment { name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(), text })
+}
+
+/// As far as all the files that start so agree.
+pub fn complete(typed: &str) -> String {
+    let (folder, start) = typed.split_at(typed.rfind(std::path::is_separator).map_or(0, |slash| slash + 1));
+    let entries = std::fs::read_dir(expanded(folder).join(".")).into_iter().flatten().flatten();
+    let names = entries.map(|entry| {
+        format!("{}{}", entry.file_name().to_string_lossy(), if entry.path().is_dir() { "/" } else { "" })
+    });
+    format!("{folder}{}", common_start(names.filter(|name| name.starts_with(start))).as_deref().unwrap_or(start))
+}
+
+fn expanded(typed: &str) -> PathBuf {
+    typed.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| typed.into())
 }
 
 pub fn edit(draft: &str) -> Result<String> {

@@ -154,7 +154,7 @@ fn the_command_line_does_what_the_browser_does() {
     }
     home.json(&["memory", "undo"]);
     assert_eq!(listed(&["--tier", "2", "--kind", "insight"])[0]["private"], false);
-    assert_eq!(home.json(&["memory", "redo"])[0]["redone"], "make a memory private");
+    assert_eq!(home.json(&["memory", "redo"])[0]["redone"], "make \"We have moved to Riga\" private");
     let session = home.json(&["sessions", "list", "--search", "mountain"]).remove(0);
     assert_eq!(
         home.json(&["sessions", "rename", session["id"].as_str().unwrap(), "Geography"])[0]["title"],

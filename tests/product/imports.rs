@@ -99,10 +99,13 @@ fn a_nested_split_zip_is_learnt_in_time_order_and_adds_only_what_is_new() {
 #[test]
 fn a_chat_marked_do_not_remember_is_only_searchable() {
     let mut chat = chatgpt("one", "My dog is called Biscuit.", MAY);
+    let (home, flagged_later) = (Home::new(""), Home::new(""));
+    flagged_later.takes("c.json", json!([chat]).to_string());
     chat["is_do_not_remember"] = true.into();
-    let home = Home::new("");
-    home.takes("c.json", json!([chat]).to_string());
-    assert!(home.memories().is_empty() && !home.recall("what is my dog called?").contains("Biscuit"));
+    for home in [&home, &flagged_later] {
+        home.takes("c.json", json!([chat]).to_string());
+        assert!(home.memories().is_empty() && !home.recall("what is my dog called?").contains("Biscuit"));
+    }
     assert_eq!(home.json(&["search", "Biscuit"])[0]["hits"][0]["text"], "My dog is called Biscuit.");
 }
 
@@ -137,7 +140,7 @@ fn other_tools_are_told_apart_by_content_alone() {
         (json!({"results": [{"id": "1", "memory": "Likes jazz", "created_at": "2024-05-01T09:00:00-07:00", "updated_at": null}]}).to_string(), [0, 0, 1, 0]),
         (json!({"messages": [{"role": "developer", "content": "be brief"}, {"role": "user", "content": "hi"}, {"role": "assistant", "tool_calls": []}]}).to_string(), [1, 3, 0, 0]),
         ("{\"role\": \"user\", \"content\": \"cut \\ud83d\"}\n{\"role\": \"assistant\", \"content\": \"yes\"}\n".into(), [1, 2, 0, 0]),
-        ("# About me\n\n- I keep bees\n* [x] My aunt is called **Ida**\n\nPets:\n1. I have a tortoise\n".into(), [0, 0, 3, 0]),
+        ("# About me\n\n- I keep bees\n* My aunt is called **Ida**\n\nPets:\n1. I have a tortoise\n".into(), [0, 0, 3, 0]),
     ];
     let home = Home::new("");
     for (sample, counts) in samples {
@@ -156,8 +159,11 @@ fn other_tools_are_told_apart_by_content_alone() {
 fn an_undated_chat_overrides_nothing_and_equal_ids_do_not_collide() {
     let home = Home::new("");
     home.import(&["I live in Tartu."]);
-    let session = |text: &str| json!({"id": "s1", "messages": [{"role": "user", "content": text}]}).to_string();
-    assert_eq!([session("We have moved to Riga."), session("hello")].map(|file| home.takes("f", file)[0]), [1, 1]);
+    let session = |said: &[&str]| {
+        json!({"id": "s1", "messages": said.iter().map(|text| json!({"role": "user", "content": text})).collect::<Vec<_>>()}).to_string()
+    };
+    let chats = [&["hi", "hi", "We have moved to Riga."][..], &["hi", "hi", "hello"], &["hi", "hi", "hello", "more"]];
+    assert_eq!(chats.map(|said| home.takes("f", session(said))), [[1, 3, 0, 0], [1, 3, 0, 0], [0, 1, 0, 0]]);
     assert!(home.memories().contains(&"I live in Tartu".to_owned()));
 }
 

@@ -37,7 +37,8 @@ fn ask(home: &Home, flags: &[&str]) -> (String, i32, String) {
 
 #[test]
 fn odd_but_whole_streams_give_the_reply() {
-    let streams: [&'static [&str]; 9] = [
+    let streams: [&'static [&str]; 10] = [
+        &[r#"{"choices":[{"delta":{"content":[{"type":"text","text":"Hello"}]}}]}"#, STOP],
         // Gemini: no id, and a tool call with no index.
         &[
             HELLO,

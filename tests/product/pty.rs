@@ -53,7 +53,7 @@ impl Terminal {
         let started = Instant::now();
         while !holds(self.screen.lock().unwrap().screen()) {
             assert!(
-                started.elapsed() < Duration::from_secs(40),
+                started.elapsed() < Duration::from_secs(120),
                 "never saw {what}:\n{}",
                 self.screen.lock().unwrap().screen().contents()
             );

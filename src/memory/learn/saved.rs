@@ -38,12 +38,12 @@ pub fn second_hand(read: Proposal, text: &str, origin: Origin) -> Proposal {
 /// Other products write "User lives in Oslo" or "Lives in Oslo", and the reader knows "I live in Oslo".
 pub fn in_first_person(text: &str) -> String {
     let lead = pattern!(
-        r"(?i)^\s*(?P<user>(?:the )?user(?P<owner>['’]s)? )?(?P<verb>(?:is|has|does|(?:dis)?likes|loves|hates|enjoys|prefers|lives|works|wants|needs|owns|uses|plays|drives|speaks|plans) )?"
+        r"(?i)^\s*(?P<user>(?:the )?user(?P<owner>['’]s)? )?(?P<verb>(?:is|has|does|(?:dis)?likes|loves|hates|enjoys|prefers|lives|works|wants|needs|owns|uses|plays|drives|speaks|plans):? )?"
     );
     let rewritten = lead.replace(text, |found: &regex::Captures| {
         match found.name("verb").map(|verb| verb.as_str().to_lowercase()) {
             verb if found.name("owner").is_some() => format!("My {}", verb.unwrap_or_default()),
-            Some(verb) => match verb.trim() {
+            Some(verb) => match verb.trim_end_matches([':', ' ']) {
                 "is" => "I am ".to_owned(),
                 "has" => "I have ".to_owned(),
                 "does" => "I do ".to_owned(),

@@ -86,7 +86,7 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
 /// The lines for the memories that are relevant enough, given how personal the question is.
 pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> Vec<Line> {
     let Some(&(top, _)) = ranked.notes.first() else { return Vec::new() };
-    let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.3 * top);
+    let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.25 * top);
     let best_current =
         ranked.notes.iter().find(|(_, note)| note.memory.holds(view.now)).map_or(0.0, |(score, _)| *score);
     let mut lines = Vec::new();

@@ -91,3 +91,10 @@ fn private_sentences_stay_on_the_machine() {
     let mut found = |leaves_machine| life.memories.search("epilepsy", &now, 5, leaves_machine).unwrap().len();
     assert_eq!((found(false), found(true)), (1, 0));
 }
+
+#[test]
+fn forgetting_a_person_spares_the_rest_of_the_family() {
+    let mut life = Life::of(&["My partner is called Aino. My son is called Eero. Eero is allergic to eggs."]);
+    life.memories.forget_about("Eero", &life.now.clone()).unwrap();
+    assert_eq!(life.listed(), ["My partner is called Aino"]);
+}

@@ -39,5 +39,6 @@ fn a_report_counts_whatever_talk_is_around_it_and_replaces_no_goal() {
         "My taxi budget is $90 a week.",
         "Funny you say that, I just paid $17.30 for a taxi, so I am trying to walk more.",
     ]);
-    life.recalls("am I within my taxi budget?", &["$72.70 left"], &[]);
+    life.says(&["I paid $13.70 for the taxi, not $17.30."]);
+    life.recalls("am I within my taxi budget?", &["$76.30 left"], &[]);
 }

@@ -130,7 +130,8 @@ fn cause(answer: &Unexpected) -> Cause {
         }
         402 => Cause::Credit,
         _ if says(pattern!(r"insufficient[_ ](?:quota|balance|credits)|credit balance")) => Cause::Credit,
-        401 | 403 => Cause::Key,
+        401 => Cause::Key,
+        403 if says(pattern!(r"key|auth|token|credential")) => Cause::Key,
         _ if says(pattern!(r"api[_ ]key[_ ](?:not valid|invalid)|(?:invalid|valid|incorrect)[_ ]api[_ ]key")) => {
             Cause::Key
         }

@@ -177,7 +177,7 @@ impl Remote {
             }
             chunks => chunks?,
         };
-        let (mut finished, mut bytes, mut heard) = (false, 0, Instant::now());
+        let (mut finished, mut has_text, mut bytes, mut heard) = (false, false, 0, Instant::now());
         while let Some(chunk) = chunks.next().await {
             let chunk = match chunk.map_err(Failure::from) {
                 Err(_) if finished => break,
@@ -189,16 +189,15 @@ impl Remote {
             };
             heard = Instant::now();
             let (choice, delta) = (&chunk["choices"][0], &chunk["choices"][0]["delta"]);
-            let [text, reasoning, other] =
-                ["content", "reasoning", "reasoning_content"].map(|field| delta[field].as_str().unwrap_or(""));
-            [reasoning, other]
-                .into_iter()
-                .find(|text| !text.is_empty())
-                .inspect(|&text| emit(Piece::Reasoning(text.to_string())));
-            splitter.push(text, emit);
+            let first = |fields: [&str; 2]| {
+                fields.map(|field| text_of(&delta[field])).into_iter().find(|text| !text.is_empty()).unwrap_or_default()
+            };
+            let (text, reasoning) = (first(["content", "refusal"]), first(["reasoning", "reasoning_content"]));
+            (bytes, has_text) = (bytes + text.len() + reasoning.len(), has_text || !text.is_empty());
+            (!reasoning.is_empty()).then(|| emit(Piece::Reasoning(reasoning)));
+            splitter.push(&text, emit);
             chunk["usage"]["total_tokens"].as_u64().inspect(|&tokens| emit(Piece::Usage(tokens as usize)));
             Failure::within(&chunk)?;
-            bytes += text.len() + reasoning.len() + other.len();
             match choice["finish_reason"].as_str().unwrap_or("") {
                 _ if bytes > MOST_REPLY_BYTES => {
                     return Err(Failure::under_success("a reply that does not end".to_owned()));
@@ -214,10 +213,10 @@ impl Remote {
             }
         }
         // `[DONE]` and a closed connection look the same from here, so only a finish reason shows a whole reply.
-        match (finished, bytes) {
-            (_, 0) => Err(Failure::under_success("an empty reply".to_owned())),
-            (false, _) => Err(Failure::BrokeOff),
-            (true, _) => Ok(()),
+        match (finished, has_text) {
+            (true, true) => Ok(()),
+            (false, _) if bytes > 0 => Err(Failure::BrokeOff),
+            _ => Err(Failure::under_success("an empty reply".to_owned())),
         }
     }
 
@@ -237,4 +236,10 @@ impl Remote {
     fn explain(&self, failure: Failure) -> anyhow::Error {
         failure.explain(&self.transport, self.section)
     }
+}
+
+/// A string, or the `text` of a list of parts.
+fn text_of(content: &Value) -> String {
+    let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+    content.as_str().into_iter().chain(parts).collect()
 }

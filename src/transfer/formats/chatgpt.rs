@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::conversation::{Conversation, Turn, branch, content, scalar, time};
@@ -38,18 +38,18 @@ pub fn read(record: &Value) -> Result<Vec<Conversation>> {
         let is_spoken = matches!(body["content_type"].as_str(), Some("text" | "multimodal_text"))
             && message["metadata"]["is_visually_hidden_from_conversation"] != true
             && message["recipient"].as_str().is_none_or(|recipient| recipient == "all");
-        let role = match message["author"]["role"].as_str() {
+        let role = match message["author"]["role"].as_str().map(|role| role.trim().to_lowercase()).as_deref() {
             Some("user") => Role::User,
             Some("assistant") => Role::Assistant,
+            None if is_spoken && !text.is_empty() => {
+                bail!("a message of this ChatGPT conversation has no `author.role`")
+            }
             _ => Role::System,
         };
         let is_memory = message["recipient"] == "bio" && !pattern!(r"(?i)^forget\b").is_match(&text);
         let given = ["user_profile", "model_set_context"].into_iter().filter_map(|key| body[key].as_str());
-        let at_or_start = at.clone().or_else(|| started.clone());
         for prose in given.map(without_preamble).chain(is_memory.then_some(text.as_str())).filter(|_| remembers) {
-            saved.extend(
-                facts::statements(prose).iter().map(|fact| Conversation::saved(FORMAT, fact, at_or_start.clone())),
-            );
+            saved.extend(facts::saved(FORMAT, prose, at.as_ref().or(started.as_ref())));
         }
         if is_spoken && role != Role::System && !text.is_empty() {
             turns.push(Turn { source_id: scalar(&message["id"]), ..Turn::new(role, text, at) });

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::conversation::{Conversation, Turn, branch, scalar, time};
@@ -42,7 +42,11 @@ pub fn conversation(record: &Value) -> Result<Conversation> {
                     .filter_map(|file| scalar(&file["extracted_content"]))
                     .map(|text| sentences::fenced(&text)),
             );
-            let role = if message["sender"] == "human" { Role::User } else { Role::Assistant };
+            let role = match scalar(&message["sender"]).unwrap_or_default().to_lowercase().as_str() {
+                "human" | "user" => Role::User,
+                "assistant" => Role::Assistant,
+                other => bail!("a message of this Claude conversation has the `sender` `{other}`"),
+            };
             turns.push(Turn {
                 source_id: scalar(&message["uuid"]),
                 ..Turn::new(role, parts.join("\n\n"), time(message, "created_at")?)
@@ -59,11 +63,7 @@ pub fn memories(record: &Value) -> Vec<Conversation> {
         .into_iter()
         .chain(projects)
         .chain(list(&record["memory_files"]).map(|file| &file["content"]));
-    prose
-        .filter_map(Value::as_str)
-        .flat_map(facts::statements)
-        .map(|fact| Conversation::saved(FORMAT, &fact, None))
-        .collect()
+    prose.filter_map(Value::as_str).flat_map(|prose| facts::saved(FORMAT, prose, None)).collect()
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {

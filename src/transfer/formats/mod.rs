@@ -35,11 +35,13 @@ pub struct Reader {
     undated: ZonedDateTime,
     /// A conversation that comes an exchange or a message at a time.
     gathering: Option<Conversation>,
+    /// Whose memories a mem0 export holds.
+    user: Option<Value>,
 }
 
 impl Reader {
     pub fn new(modified: ZonedDateTime) -> Self {
-        Self { undated: modified.saturating_sub(1.second()), gathering: None }
+        Self { undated: modified.saturating_sub(1.second()), gathering: None, user: None }
     }
 
     pub fn record(&mut self, record: Value) -> Result<Vec<Found>> {
@@ -56,7 +58,14 @@ impl Reader {
             }
             _ if has("prompt") && has("response") => self.gather(tools::llm_exchange(&record)?),
             _ if has("role") && has("content") => self.gather(messages::lone(&record)?),
-            _ if has("memory") || record.is_string() => vec![facts::mem0(&record)?],
+            _ if has("memory") || record.is_string() => {
+                let (theirs, first) = (&record["user_id"], self.user.get_or_insert_with(|| record["user_id"].clone()));
+                ensure!(
+                    theirs == first,
+                    "it is about the user {theirs}, and the file began with {first}; export one user's memories"
+                );
+                vec![facts::mem0(&record)?]
+            }
             _ if has("data_files") || has("export_url") => {
                 bail!("this only lists the files of a Claude export; download those, and import their folder")
             }
@@ -67,7 +76,7 @@ impl Reader {
 
     /// A file that is not JSON.
     pub fn text(&mut self, name: &str, text: &str) -> Result<Vec<Found>> {
-        let conversations = if is_aichat(text) { vec![tools::aichat(name, text)?] } else { facts::list(text)? };
+        let conversations = if is_aichat(text) { vec![tools::aichat(name, text)?] } else { facts::list(name, text)? };
         Ok(self.finished(conversations))
     }
 
@@ -81,6 +90,7 @@ impl Reader {
         match &mut self.gathering {
             Some(open) if (open.format, &open.source_id) == (part.format, &part.source_id) => {
                 open.turns.extend(part.turns);
+                open.turns.sort_by_key(|turn| turn.at.as_ref().map(ZonedDateTime::timestamp));
                 Vec::new()
             }
             open => open.replace(part).into_iter().collect(),

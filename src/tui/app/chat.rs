@@ -8,7 +8,7 @@ use super::{App, Dialog, Pane, Purpose, Voice};
 use crate::assistant::{Progress, Utterance};
 use crate::domain::Id;
 use crate::models::chat::{Piece, estimate_tokens};
-use crate::text::{counted, pattern, secrets, shorten};
+use crate::text::{common_start, counted, pattern, secrets, shorten};
 use crate::tui::event::{Effect, TerminalEffect};
 use crate::tui::keymap::{self, Action, Binding};
 
@@ -26,19 +26,16 @@ impl App {
         let (draft, conversation) = (&mut self.draft, &mut self.conversation);
         let has_draft = !draft.editor.is_empty() || !draft.attachments.is_empty();
         match action {
-            Action::Stop | Action::Interrupt if conversation.is_replying => self.effects.push(Effect::Stop),
+            Action::Stop | Action::Interrupt if conversation.is_replying => self.stop(),
             Action::Retry | Action::EditLast | Action::End | Action::Quit | Action::Incognito
                 if conversation.is_replying =>
             {
                 self.deferred = Some(action);
-                self.effects.push(Effect::Stop);
+                self.stop();
             }
             Action::Send => self.submit(),
             Action::Stop => conversation.follow(),
-            Action::Interrupt if has_draft => {
-                draft.take();
-                draft.attachments.clear();
-            }
+            Action::Interrupt if has_draft => draft.clear(),
             Action::DeleteOrQuit if has_draft => _ = draft.editor.delete_next_char(),
             Action::Interrupt | Action::DeleteOrQuit => self.chat_action(Action::Quit, ""),
             Action::NewLine => draft.editor.insert_newline(),
@@ -55,16 +52,9 @@ impl App {
             Action::PageDown => conversation.scroll.pages += 1,
             Action::EarlierReply | Action::LaterReply => conversation.select(action == Action::EarlierReply),
             Action::Unfold => conversation.is_unfolded = !conversation.is_unfolded,
-            Action::NextPane => match self.completions().first() {
-                Some(first) => {
-                    self.draft.editor = editor(&format!(
-                        "{}{}",
-                        first.command.as_deref().unwrap_or_default(),
-                        first.argument.as_ref().map_or("", |_| " ")
-                    ))
-                }
-                None => self.focus(Some(Pane::Profile)),
-            },
+            Action::NextPane if draft.text().starts_with('/') => self.complete(),
+            Action::NextPane => self.focus(Some(Pane::Profile)),
+            Action::Bottom => conversation.follow(),
             Action::PreviousPane => self.focus(Some(Pane::State)),
             Action::Retry | Action::EditLast if conversation.newest(Voice::User).is_none() => {
                 self.remark("There is no message yet.")
@@ -90,6 +80,24 @@ impl App {
         let title =
             self.keymap.bindings().iter().find(|binding| binding.action == action).map_or("", |binding| &binding.does);
         self.dialog = Some(Dialog::ask(title, "", Purpose::Argument(effect)));
+    }
+
+    fn stop(&mut self) {
+        self.conversation.is_stopping = true;
+        self.effects.push(Effect::Stop);
+    }
+
+    fn complete(&mut self) {
+        let whole = |binding: &Binding| {
+            Some(format!("{}{}", binding.command.as_ref()?, binding.argument.as_ref().map_or("", |_| " ")))
+        };
+        match (
+            self.draft.text().strip_prefix("/attach "),
+            common_start(self.completions().into_iter().filter_map(whole)),
+        ) {
+            (Some(path), _) => self.effects.push(Effect::CompletePath(path.to_owned())),
+            (None, completed) => completed.into_iter().for_each(|command| self.draft.editor = editor(&command)),
+        }
     }
 
     fn submit(&mut self) {
@@ -188,7 +196,8 @@ impl App {
 
     pub(super) fn reply_ended(&mut self, failure: Option<String>) {
         let conversation = &mut self.conversation;
-        (conversation.is_replying, conversation.delay) = (false, None);
+        (conversation.is_replying, conversation.delay, self.status) = (false, None, None);
+        let was_stopped = std::mem::take(&mut conversation.is_stopping) && failure.is_none();
         if let Some(reply) = conversation.newest(Voice::Assistant) {
             let said = &conversation.said[reply];
             let written = if conversation.is_counted { 0 } else { estimate_tokens(&said.text) };
@@ -205,6 +214,9 @@ impl App {
             None => format!("{} retries", self.keymap.trigger(keymap::CHAT, Action::Retry)),
         };
         failure.into_iter().for_each(|cause| self.conversation.push(Voice::Failure, format!("{cause}. {advice}.")));
+        if was_stopped {
+            self.conversation.push(Voice::Notice, format!("Stopped. {advice}."));
+        }
         self.effects.push(Effect::Refresh);
         self.deferred.take().into_iter().for_each(|action| self.chat_action(action, ""));
     }

@@ -55,6 +55,7 @@ pub struct Conversation {
     /// The message as typed, until it is on disk. It returns to the draft if it cannot be saved.
     pub(super) unsaved: Option<String>,
     pub(super) left_out: usize,
+    pub(super) is_stopping: bool,
 }
 
 impl Conversation {
@@ -73,6 +74,7 @@ impl Conversation {
             is_unreviewed: false,
             unsaved: None,
             left_out: 0,
+            is_stopping: false,
         }
     }
 

@@ -58,6 +58,19 @@ impl Draft {
         text
     }
 
+    /// The text, in a way that can be undone, or if there is none the last attachment.
+    pub fn clear(&mut self) {
+        if self.editor.is_empty() {
+            self.attachments.pop();
+        }
+        self.editor.clear();
+    }
+
+    pub fn attach(&mut self, file: Attachment) {
+        self.attachments.retain(|attached| attached.name != file.name || attached.text != file.text);
+        self.attachments.push(file);
+    }
+
     /// Messages from before this run.
     pub fn remember(&mut self, typed: Vec<String>) {
         self.history.splice(0..0, typed);

@@ -2,9 +2,10 @@
 
 use crossterm::event::{Event as Input, KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
+use ratatui_textarea::CursorMove;
 
 use super::draft::pasteable;
-use super::{App, Pane, Rows, Screen, Tab, Target, Voice};
+use super::{App, Dialog, Pane, Rows, Screen, Tab, Target, Voice};
 use crate::tui::event::{Effect, TerminalEffect};
 use crate::tui::keymap::{self, Action, Mode};
 
@@ -15,6 +16,8 @@ pub enum Region {
     Conversation,
     Said(usize),
     Draft,
+    /// The draft's text, which starts there.
+    Typing(Position),
     Pane(Pane),
     Tab(Tab),
     /// A row of whichever list lies beneath it.
@@ -42,6 +45,10 @@ impl App {
         let browser = if let Screen::Browser(browser) = &self.screen { Some(browser) } else { None };
         match action {
             Action::Palette | Action::Help => self.dialog.is_none(),
+            Action::Accept => !matches!(self.dialog, Some(Dialog::Page { deletes: None, .. })),
+            Action::Mark | Action::Edit if matches!(&self.screen, Screen::Review(reviewing) if reviewing.rows.rows.is_empty()) => {
+                false
+            }
             Action::Send | Action::End => !conversation.is_replying && !self.is_ending,
             Action::Stop => conversation.is_replying,
             Action::NextPane => browser.is_some() || !self.panes.are_hidden,
@@ -95,7 +102,12 @@ impl App {
             Action::Interrupt if self.mode() != keymap::CHAT => self.back_to_chat(),
             Action::Undo => self.effects.push(Effect::Undo),
             Action::Redo => self.effects.push(Effect::Redo),
-            Action::Remember => self.with_argument(action, argument, Effect::Remember),
+            Action::Remember => {
+                if self.conversation.is_incognito() {
+                    self.notice("A memory that you ask for is stored, even in incognito. /undo takes it back.");
+                }
+                self.with_argument(action, argument, Effect::Remember)
+            }
             _ => match (&self.screen, self.panes.focus) {
                 (Screen::Chat, None) => self.chat_action(action, argument),
                 (Screen::Chat, Some(pane)) => self.pane_action(pane, action),
@@ -150,6 +162,12 @@ impl App {
         for region in under {
             match (region, wheel) {
                 (Region::Conversation | Region::Draft, 0) => self.panes.focus = None,
+                (Region::Typing(origin), 0) => {
+                    let (editor, [row, column]) =
+                        (&mut self.draft.editor, [mouse.row - origin.y, mouse.column - origin.x].map(usize::from));
+                    let at = editor.screen_to_data(row + usize::from(editor.scroll_offset().0), column);
+                    editor.move_cursor(CursorMove::Jump(at.0 as u16, at.1 as u16));
+                }
                 (Region::Conversation, _) => self.conversation.scroll.lines += wheel * WHEEL_LINES,
                 (Region::Said(index), 0) => {
                     let conversation = &mut self.conversation;

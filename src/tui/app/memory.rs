@@ -19,7 +19,13 @@ impl App {
                 _ => "Choose a memory first.",
             });
         };
+        if matches!(&self.screen, Screen::Browser(browser) if browser.filter.as_of.is_some()) {
+            return self.remark("The past is only for looking at. Go back to today to change anything.");
+        }
         let change = match action {
+            Action::Approve if memory.unreviewed_from.is_none() => {
+                return self.remark("No other program has changed that.");
+            }
             Action::Edit => return self.dialog = Some(Dialog::ask("Edit", &memory.text, Purpose::Edit(memory.id))),
             Action::Forget => Change::Forget,
             Action::Retire => Change::Retire,
@@ -44,6 +50,8 @@ impl App {
             && !browser.marked.is_empty()
         {
             ids = std::mem::take(&mut browser.marked).into_iter().collect();
+            let newest = ids.iter().max_by_key(|&&id| self.bank.get(id).map(|note| note.memory.learnt));
+            newest.into_iter().for_each(|&id| browser.rows.select(Target::Memory(id)));
         }
         self.effects.push(Effect::Change(change, ids));
     }

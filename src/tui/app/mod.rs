@@ -140,7 +140,7 @@ impl App {
                     turns.iter().map(|turn| format!("── {} ──\n{}", turn.role, turn.content)).collect();
                 self.dialog = Some(Dialog::page("Exact prompt", text.join("\n\n")));
             }
-            Event::Attached(attachment) => self.draft.attachments.push(attachment),
+            Event::Attached(attachment) => self.draft.attach(attachment),
             Event::Edited(text) => self.draft.replace(&text),
             Event::Reviewed { review, awaits_llm } => self.show_review(*review, awaits_llm),
             Event::Improved(review) => self.with_review(|reviewing| reviewing.improve(*review)),

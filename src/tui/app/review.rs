@@ -1,7 +1,7 @@
 //! The session review, and the reviews that wait their turn.
 
 use super::list::movement;
-use super::{App, Conversation, Dialog, Purpose, Row, Rows, Screen, Target, Voice};
+use super::{App, Conversation, Dialog, Purpose, Row, Rows, Screen, Tab, Target, Voice};
 use crate::memory::learn::Review;
 use crate::memory::note::Note;
 use crate::text::counted;
@@ -94,11 +94,14 @@ impl App {
                     Dialog::ask("Edit", &note.memory.text, Purpose::Reword(selected, Box::new(note.clone())))
                 });
             }
+            Action::Back if reviewing.review.reopened => self.browse(Tab::Sessions, Target::Nothing),
             Action::Back => self.back_to_chat(),
             Action::Accept => {
                 let (review, awaits_llm) = (reviewing.review.clone(), reviewing.awaits_llm);
+                let past = Some(Target::Session(review.study.session)).filter(|_| review.reopened);
                 self.screen = Screen::Chat;
                 self.accept(review, awaits_llm);
+                past.into_iter().for_each(|session| self.browse(Tab::Sessions, session));
             }
             _ => reviewing.rows.step(movement(action).unwrap_or(0)),
         }

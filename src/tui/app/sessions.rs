@@ -50,6 +50,12 @@ impl App {
             resumed.push(if message.role == Role::User { Voice::User } else { Voice::Assistant }, message.text);
         }
         self.waiting.retain(|review| review.study.session != session.id);
+        if self.conversation.is_incognito() {
+            resumed.push(Voice::Notice, "The incognito session is gone, and this one is stored as usual.".to_owned());
+        }
+        if resumed.newest(Voice::User) > resumed.newest(Voice::Assistant) {
+            resumed.push(Voice::Notice, "That message has no reply. /retry asks for one.".to_owned());
+        }
         self.back_to_chat();
         self.switch_to(resumed);
     }

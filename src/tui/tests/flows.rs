@@ -36,7 +36,8 @@ fn the_editor_has_new_lines_undo_and_history() {
     rig.types("two three");
     rig.key(KeyCode::Char('w'), CTRL);
     assert_eq!(rig.app.draft.text(), "one\n\n\ntwo ");
-    rig.key(KeyCode::Char('u'), ALT);
+    rig.key(KeyCode::Char('c'), CTRL);
+    (0..2).for_each(|_| _ = rig.key(KeyCode::Char('u'), ALT));
     assert_eq!(rig.app.draft.text(), "one\n\n\ntwo three");
     rig.screen();
     (0..4).for_each(|_| _ = rig.press(KeyCode::Up));
@@ -197,7 +198,8 @@ fn the_browser_searches_filters_marks_and_steps_back_in_time() {
     rig.shows(&["1 memory", "I live in Cork", "r restore"], &["sesame"]);
     rig.types("\x1bt2026-03-01\n");
     rig.shows(&["as of 2026-03-01", "I live in Cork"], &["library"]);
-    assert_effects!(rig.types("3"), [Effect::Change(Change::Tier(Some(3)), _)]);
+    assert_effects!(rig.types("d"), []);
+    assert_effects!(rig.types("\x1b3"), [Effect::Change(Change::Tier(Some(3)), _)]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use super::text::{Lines, meter, padded, paragraph, share, span};
 use super::{WIDE, draw_editor, framed, panes};
 use crate::text::counted;
 use crate::tui::app::{App, Pane, Region, Voice};
-use crate::tui::keymap::{self, Action};
+use crate::tui::keymap;
 use crate::tui::theme::Theme;
 
 const MOST_DRAFT_ROWS: usize = 8;
@@ -94,8 +94,8 @@ fn draw_draft(frame: &mut Frame, area: Rect, app: &mut App, theme: &Theme) {
         block = block.title_bottom(Line::from(format!(" {} ", counted(lines, "line", "lines"))).right_aligned());
     }
     draw_editor(frame, block.inner(area), &app.draft.editor, app.mode() == keymap::CHAT);
+    app.regions.extend([(area, Region::Draft), (block.inner(area), Region::Typing(block.inner(area).as_position()))]);
     frame.render_widget(block, area);
-    app.regions.push((area, Region::Draft));
 }
 
 fn draw_messages(frame: &mut Frame, area: Rect, app: &mut App, layouts: &mut Layouts, theme: &Theme) {
@@ -108,8 +108,7 @@ fn draw_messages(frame: &mut Frame, area: Rect, app: &mut App, layouts: &mut Lay
         Layout::vertical([Constraint::Length((opening.len() as u16).min(area.height * 2 / 3)), Constraint::Fill(1)])
             .areas(area);
     frame.render_widget(Paragraph::new(opening), top);
-    let unfold_key = app.keymap.trigger(keymap::CHAT, Action::Unfold);
-    app.regions.extend(conversation::draw(frame, rest, &mut app.conversation, layouts, &unfold_key, theme));
+    app.regions.extend(conversation::draw(frame, rest, &mut app.conversation, layouts, &app.keymap, theme));
     let completions = app.completions();
     let usage = |binding: &&keymap::Binding| {
         Line::from(vec![

@@ -12,6 +12,7 @@ use super::text::{Lines, paragraph};
 use crate::domain::Id;
 use crate::text::counted;
 use crate::tui::app::{Conversation, Region, Said, Voice};
+use crate::tui::keymap::{self, Action, Keymap};
 use crate::tui::theme::Theme;
 
 const GUTTER: u16 = 6;
@@ -50,9 +51,10 @@ pub fn draw(
     area: Rect,
     conversation: &mut Conversation,
     layouts: &mut Layouts,
-    unfold_key: &str,
+    keymap: &Keymap,
     theme: &Theme,
 ) -> Vec<(Rect, Region)> {
+    let [unfold_key, end_key] = &[Action::Unfold, Action::Bottom].map(|action| keymap.trigger(keymap::CHAT, action));
     let (shape, height) =
         ((usize::from(area.width.saturating_sub(GUTTER + 1)), conversation.is_unfolded), area.height as isize);
     if layouts.shape != shape || layouts.by_message.len() > MOST_KEPT {
@@ -76,7 +78,7 @@ pub fn draw(
     }
     if top < end {
         frame.render_widget(
-            Line::styled(" ↓ more ", theme.accent).right_aligned(),
+            Line::styled(format!(" ↓ more · {end_key} "), theme.accent).right_aligned(),
             area.rows().next_back().unwrap_or_default(),
         );
     }

@@ -72,8 +72,11 @@ impl<'a> Sheet<'a> {
 
     pub fn filing(&mut self, memory: &Memory) {
         let about = memory.about.iter().map(|who| format!("about {who}"));
-        let filed =
-            [memory.kind.to_string()].into_iter().chain(memory.areas.iter().map(ToString::to_string)).chain(about);
+        let form = Some(memory.label()).filter(|label| !memory.kind.to_string().starts_with(label));
+        let filed = [form.map_or(memory.kind.to_string(), |form| format!("{form}, a {}", memory.kind))]
+            .into_iter()
+            .chain(memory.areas.iter().map(ToString::to_string))
+            .chain(about);
         self.field("filed", &filed.chain([memory.held.to_string()]).collect::<Vec<_>>().join(" · "));
     }
 

@@ -4,13 +4,13 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Clear, Padding, Paragraph};
+use ratatui::widgets::{Block, Clear, Padding, Paragraph};
 use unicode_width::UnicodeWidthStr;
 
 use super::rows::Look;
 use super::text::paragraph;
 use super::{draw_editor, framed};
-use crate::tui::app::{App, Dialog, Region};
+use crate::tui::app::{App, Dialog, Purpose, Region};
 use crate::tui::theme::Theme;
 
 const WIDEST: u16 = 96;
@@ -23,7 +23,7 @@ pub fn draw(frame: &mut Frame, body: Rect, focused: Rect, app: &mut App, theme: 
         body.centered(Constraint::Length(width), Constraint::Length(height.min(body.height.into()) as u16))
     };
     let regions = &mut app.regions;
-    let mut open = |frame: &mut Frame, area, block: ratatui::widgets::Block| {
+    let mut open = |frame: &mut Frame, area, block: Block| {
         let inner = block.inner(area);
         frame.render_widget(Clear, area);
         frame.render_widget(block, area);
@@ -31,6 +31,13 @@ pub fn draw(frame: &mut Frame, body: Rect, focused: Rect, app: &mut App, theme: 
         inner
     };
     match dialog {
+        Dialog::Ask { editor, purpose: Purpose::Search, .. } => {
+            // On the list's lower border, so that it hides no result.
+            let line = Rect { y: focused.bottom(), height: 1, width: focused.width / 2, ..focused }.intersection(body);
+            let inner = open(frame, line, Block::new().padding(Padding::left(3)));
+            frame.render_widget(Span::styled(" /", theme.accent), line);
+            draw_editor(frame, inner, editor, true);
+        }
         Dialog::Ask { editor, .. } => {
             let rows = textwrap::wrap(&editor.lines().join("\n"), usize::from(focused.width.saturating_sub(5).max(1)))
                 .len()

@@ -26,6 +26,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App, theme: &Theme) -> Rect
     let block =
         framed(if reviewing.review.reopened { "Session review · reopened" } else { "Session review" }, theme, false);
     let block = block.padding(Padding::ZERO).title(Line::from(started.unwrap_or_default()).right_aligned());
+    let (items, ticked) =
+        (reviewing.review.items.len(), reviewing.review.items.iter().filter(|item| item.accepted).count());
+    let block = block.title_bottom(Line::from(format!(" {ticked} of {items} ticked ")).right_aligned());
     let (inner, width) = (block.inner(area), usize::from(area.width.saturating_sub(4)));
     let header = header(reviewing, &app.bank, width, theme);
     let detail =

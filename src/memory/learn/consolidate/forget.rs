@@ -12,8 +12,8 @@ use crate::memory::heads;
 use crate::memory::learn::Proposal;
 use crate::memory::note::Note;
 use crate::memory::recall::Query;
-use crate::text::sentences;
 use crate::text::words::Terms;
+use crate::text::{pattern, sentences};
 
 /// Words in a request to forget that do not say what.
 const REQUEST_WORDS: &str = "forget said say told tell mentioned mention thing things stuff whole everything anything earlier last bit part \
@@ -76,6 +76,15 @@ impl Consolidator<'_> {
     }
 
     fn about(&self, proposal: &Proposal, topic: &Terms) -> BTreeSet<Id> {
+        // Whatever is about a person names them, and their family's other news is no part of it.
+        let named = self.candidates(proposal).filter(|note| topic.is_within(&note.terms) || topic.is_within(&note.who));
+        let named: Vec<&Note> = named.collect();
+        let is_name = |note: &&Note| {
+            pattern!(r"\p{Ll} (\p{Lu}\w+)").captures_iter(&note.memory.text).any(|name| Terms::of(&name[1]) == *topic)
+        };
+        if named.iter().any(is_name) && named.iter().any(|note| !note.who.is_empty()) {
+            return named.iter().map(|note| note.memory.id).collect();
+        }
         let query = Query::about(&proposal.note, topic);
         let score = |note: &Note| heads::shipped().relevance(&query, note).max(f32::from(topic.is_within(&note.terms)));
         let score = |note: &Note| {

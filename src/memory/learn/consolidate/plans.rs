@@ -12,8 +12,14 @@ impl Consolidator<'_> {
     pub(super) fn add_task(&mut self, proposal: &Proposal) {
         let new = &proposal.note;
         let same = |old: &Note| {
-            let is_nested = old.terms.len().min(new.terms.len()) >= 3 && (old.terms.is_within(&new.terms) || new.terms.is_within(&old.terms));
-            f32::from(is_task(old)) * old.terms.likeness(&new.terms).max(0.85 * f32::from(is_nested)).max(old.sense.text.cosine(&new.sense.text) - 0.1)
+            let is_nested = old.terms.len().min(new.terms.len()) >= 3
+                && (old.terms.is_within(&new.terms) || new.terms.is_within(&old.terms));
+            f32::from(is_task(old))
+                * old
+                    .terms
+                    .likeness(&new.terms)
+                    .max(0.85 * f32::from(is_nested))
+                    .max(old.sense.text.cosine(&new.sense.text) - 0.1)
         };
         match self.best(proposal, 0.8, same) {
             Some(task) => {

@@ -56,11 +56,27 @@ impl Consolidator<'_> {
             |old: &Note| f32::from(is_taste(old) && object(&old.key).is_within(&said.terms)) * old.key.len() as f32;
         match self.taste_for(proposal, &said.key).or_else(|| self.best(proposal, 1.0, mentioned)) {
             // "I dislike it now. It does nothing for me any more" takes nothing back.
-            Some(taste) if self.bank.get(taste).is_some_and(|old| old.memory.sources.first().map(|source| source.message) == said.memory.sources.first().map(|source| source.message)) => {}
+            Some(taste)
+                if self.bank.get(taste).is_some_and(|old| {
+                    old.memory.sources.first().map(|source| source.message)
+                        == said.memory.sources.first().map(|source| source.message)
+                }) => {}
             Some(taste) => {
                 let named = self.bank.get(taste).map(|old| (object(&old.key), old.memory.form.clone()));
-                let goes_too = |old: &&Note| named.as_ref().is_some_and(|(object, form)| old.memory.form == *form && old.who == said.who && object.is_within(&old.terms) && !old.shares_message_with(said));
-                let others: Vec<Id> = self.earlier(proposal).filter(goes_too).map(|old| old.memory.id).filter(|&id| id != taste).collect();
+                let goes_too = |old: &&Note| {
+                    named.as_ref().is_some_and(|(object, form)| {
+                        old.memory.form == *form
+                            && old.who == said.who
+                            && object.is_within(&old.terms)
+                            && !old.shares_message_with(said)
+                    })
+                };
+                let others: Vec<Id> = self
+                    .earlier(proposal)
+                    .filter(goes_too)
+                    .map(|old| old.memory.id)
+                    .filter(|&id| id != taste)
+                    .collect();
                 [taste].into_iter().chain(others).for_each(|id| self.retire(id, Outcome::Ended, proposal, None));
             }
             None if self.was_just_withdrawn(said)

@@ -16,7 +16,10 @@ impl Site<'_> {
             Act::Log | Act::Fix => !crate::text::amounts::find(self.text()).is_empty(),
             // Forgetting destroys, so it must be asked for in so many words.
             Act::Forget => asks_to_forget(self.text()),
-            Act::Doc => pattern!(r"(?i)\b(?:need|have) to \w+ \w").is_match(self.text()) && !super::documents::is_document(self.text()),
+            Act::Doc => {
+                pattern!(r"(?i)\b(?:need|have) to \w+ \w").is_match(self.text())
+                    && !super::documents::is_document(self.text())
+            }
             _ => act.is_remembered(),
         }
     }
@@ -37,8 +40,11 @@ impl Site<'_> {
         let before = self.turn.text(&(self.clause.sentence.start..self.clause.range.start));
         // "I used to love it, but now I find it slow" turns the stance over, whatever words the second half has.
         let turns = is_named && points_back && acts.any(&[Act::Like, Act::Dislike]) > 0.4;
-        let used_to = pattern!(r"(?i)\bused to (?:\w+ ){0,2}?(?:(like|love|enjoy|adore|into)|hate|dislike)\b").captures(before);
-        if let Some(former) = used_to.filter(|_| turns && !pattern!(r"(?i)\b(?:still|again|even more)\b").is_match(text)) {
+        let used_to =
+            pattern!(r"(?i)\bused to (?:\w+ ){0,2}?(?:(like|love|enjoy|adore|into)|hate|dislike)\b").captures(before);
+        if let Some(former) =
+            used_to.filter(|_| turns && !pattern!(r"(?i)\b(?:still|again|even more)\b").is_match(text))
+        {
             return Some(if former.get(1).is_some() { Act::Dislike } else { Act::Like });
         }
         let plain = [
@@ -92,7 +98,9 @@ impl Site<'_> {
             {
                 Act::Progress
             }
-            Act::Done | Act::Former if says(pattern!(r"(?i)\b(?:and|but) (?:\w+ ){0,2}(?:loved|hated|disliked|enjoyed) it\b")) => {
+            Act::Done | Act::Former
+                if says(pattern!(r"(?i)\b(?:and|but) (?:\w+ ){0,2}(?:loved|hated|disliked|enjoyed) it\b")) =>
+            {
                 if says(pattern!(r"(?i)\b(?:hated|disliked)\b")) { Act::Dislike } else { Act::Like }
             }
             Act::Log if unnamed && owns_up(&self.turn.message.text) => Act::Fix,
@@ -118,7 +126,12 @@ impl Site<'_> {
             || says_little && (Terms::of(self.text()).len() < 3 || matches!(act, Act::Like | Act::Dislike | Act::Todo))
         {
             confidence *= 0.45;
-        } else if act == Act::Put || (self.clause.acts.of(act) < 0.3 && !matches!(act, Act::Event | Act::Progress) && self.clause.acts.of(self.clause.act()) < 0.5) {
+        } else if act == Act::Put
+            || (self.clause.acts.of(act) < 0.3
+                && !matches!(act, Act::Event | Act::Progress)
+                && self.clause.acts.of(self.clause.act()) < 0.5
+                && self.stated_act().is_none())
+        {
             // Spread over many acts, the reader is guessing.
             confidence *= 0.75;
         }

@@ -108,8 +108,13 @@ fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
     }
     // The grammar is surer than the reader when a report is wrapped in other talk.
     if crate::text::amounts::is_reported(site.text()) && acts.of(Act::Fiction) < 0.8 && acts.of(Act::Fix) < 0.5 {
+        let act = if pattern!(r"(?i)\bnot \W?[0-9]").is_match(site.turn.text(&site.clause.sentence)) {
+            Act::Fix
+        } else {
+            Act::Log
+        };
         return Ok(site
-            .propose(Act::Log)?
+            .propose(act)?
             .into_iter()
             .map(|entry| Proposal { confidence: entry.confidence.max(0.85), ..entry })
             .collect());

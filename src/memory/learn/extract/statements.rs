@@ -90,7 +90,9 @@ fn tastes(site: &Site, stance: Stance) -> Vec<(Intent, Memory)> {
     }
     let verb = if stance == Stance::Likes { "likes" } else { "dislikes" };
     // An author or actor is marked as a person too, but the taste is someone else's only if they are said to have it.
-    let has_it = pattern!(r"(?i)\b(?:(?:dis)?likes|loves|adores|hates|loathes|enjoys|prefers|won['’]?t|doesn['’]?t|can['’]?t|obsessed|mad|fan|favou?rite|into)\b");
+    let has_it = pattern!(
+        r"(?i)\b(?:(?:dis)?likes|loves|adores|hates|loathes|enjoys|prefers|won['’]?t|doesn['’]?t|can['’]?t|obsessed|mad|fan|favou?rite|into)\b"
+    );
     let is_own = pattern!(r"(?i)^(?:\w+ )?i\b").is_match(tidy(site.text()));
     let about = site.about().filter(|who| !is_own && has_it.is_match(site.text()) && !things.contains(who));
     let lead = about.as_ref().map_or_else(|| capitalise(verb), |who| format!("{who} {verb}"));
