@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::Assistant;
-use crate::domain::{Id, Session};
+use crate::domain::{Id, Message, Session};
 use crate::memory::learn::llm::{self, Brief, Unsummarised};
 use crate::memory::learn::{Review, Study, Transcript};
 
@@ -58,7 +58,9 @@ impl Assistant {
             None => return Ok(study),
         };
         let (settings, subject) = (self.settings.clone(), study.clone());
-        let brief = self.memory.call(move |memories| Ok(Brief::of(memories.bank()?, &subject, &settings))).await?;
+        let messages: Vec<Message> = transcript.turns.iter().map(|turn| turn.message.clone()).collect();
+        let brief =
+            self.memory.call(move |memories| Ok(Brief::of(memories.bank()?, &subject, &messages, &settings))).await?;
         Ok(llm::improve(remote, &*self.reader().await?, &brief, transcript, study, &self.settings).await)
     }
 

@@ -33,7 +33,7 @@ pub async fn run(assistant: &Assistant, mut text: String, remember: bool, resume
     assistant.model.prepare().await.ok().and_then(|ready| ready.notice).inspect(|notice| warn(notice));
     let last = if resume { Some(assistant.memory.call(|memories| memories.latest_session()).await?) } else { None };
     let status = match last.as_ref().map(|last| (last.status, last.provenance)) {
-        Some((SessionStatus::Open, _)) if !remember => SessionStatus::Open,
+        Some((status, _)) if !remember => status,
         Some((_, Provenance::DoNotRemember)) => SessionStatus::Unlearnt,
         _ if remember => SessionStatus::Queued,
         _ => SessionStatus::Unlearnt,

@@ -32,6 +32,7 @@ impl Settings {
         if given("chat.provider") {
             // The file's server, model and key belong to the file's provider.
             PROVIDER_KEYS.into_iter().for_each(|key| table["chat"][key] = defaults()["chat"][key].clone());
+            table["memory"]["model"] = "".into();
         }
         for assignment in overrides {
             let name = assignment.split('=').next().unwrap_or_default();

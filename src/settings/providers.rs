@@ -34,6 +34,11 @@ impl Server {
         host != "localhost" && !host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
     }
 
+    /// Its host and port as one word, fit to name a provider.
+    pub(super) fn host(&self) -> Option<String> {
+        self.url().map(|url| url.authority().replace(|c: char| !c.is_alphanumeric(), "-"))
+    }
+
     pub(super) fn is_at(&self, other: &Self) -> bool {
         self.url().map(|url| url.origin()) == other.url().map(|url| url.origin())
     }

@@ -101,3 +101,16 @@ fn ten_turn_sessions_cost_at_most_three_calls_each_and_summaries_must_be_faithfu
     let shown = home.json(&["memory", "profile"]).remove(0);
     assert!(shown["profile"]["summary"] == "Likes figs and dates" && !shown.to_string().contains("yacht"), "{shown}");
 }
+
+#[test]
+fn what_was_forgotten_goes_neither_to_the_chat_nor_to_the_engine() {
+    let server = Server::saying("Noted.");
+    let home = Home::with_server(&server.url, "auto");
+    home.import(&[SAID]);
+    home.json(&["memory", "forget", &home.id_of("Tartu")]);
+    home.json(&["ask", "--continue", "--remember", "I keep bees"]);
+    assert!(
+        server.requests().len() > 1
+            && server.requests().iter().all(|request| !request.body.to_string().contains("Tartu"))
+    );
+}

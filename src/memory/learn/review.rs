@@ -167,7 +167,16 @@ fn in_light_of(bank: &Bank, proposals: &[Proposal]) -> Vec<Proposal> {
     };
     let is_forgotten =
         |proposal: &&Proposal| proposal.note.memory.sources.iter().any(|source| bank.has_forgotten(source));
-    proposals.iter().filter(|proposal| !is_forgotten(proposal)).filter_map(judge).collect()
+    let judged: Vec<Proposal> = proposals.iter().filter(|proposal| !is_forgotten(proposal)).filter_map(judge).collect();
+    // A few words and an amount that have become an entry are not a fact as well.
+    let is_entry =
+        |proposal: &Proposal| matches!(proposal.note.memory.form, Form::Entry { .. }) && proposal.confidence >= SURE;
+    let is_logged = |said: &Proposal| {
+        said.note.memory.form == Form::Statement
+            && said.note.terms.len() <= 6
+            && judged.iter().any(|entry| is_entry(entry) && entry.overlaps(said))
+    };
+    judged.iter().filter(|proposal| !is_logged(proposal)).cloned().collect()
 }
 
 pub struct Learner<'a> {

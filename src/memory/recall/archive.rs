@@ -9,8 +9,8 @@ use super::Recaller;
 use crate::domain::{Id, Message, Provenance, Vector};
 use crate::store::Seq;
 use crate::text::dates::{Lean, Period};
-use crate::text::pattern;
 use crate::text::words::Terms;
+use crate::text::{pattern, secrets};
 
 /// Candidates taken from each index, beyond the number asked for.
 const CANDIDATES: usize = 100;
@@ -143,7 +143,7 @@ impl Recaller<'_> {
             terms: if terms.is_empty() { Terms::of(query) } else { terms },
             // With an embedding server down, words still find most of it.
             vector: retriever
-                .and_then(|retriever| retriever.embed(&[&text]).ok()?.pop())
+                .and_then(|retriever| retriever.embed(&[&secrets::mask(&text).0]).ok()?.pop())
                 .filter(|vector| vector.as_bytes().len() == length),
             speaker: names.first().cloned().filter(|_| names.len() == 1),
             periods: calendar

@@ -199,7 +199,7 @@ fn the_browser_searches_filters_marks_and_steps_back_in_time() {
     rig.types("\x1bt2026-03-01\n");
     rig.shows(&["as of 2026-03-01", "I live in Cork"], &["library"]);
     assert_effects!(rig.types("d"), []);
-    assert_effects!(rig.types("\x1b3"), [Effect::Change(Change::Tier(Some(3)), _)]);
+    assert_effects!(rig.types("\x1b3"), [.., Effect::Change(Change::Tier(Some(3)), _)]);
 }
 
 #[test]

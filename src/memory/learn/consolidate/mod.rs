@@ -127,6 +127,10 @@ impl<'a> Consolidator<'a> {
     fn confirm(&mut self, id: Id, proposal: &Proposal) {
         let repeat = &proposal.note.memory;
         self.record(Verb::Confirm, id, self.bank.get(id).map(|note| note.memory.text.clone()));
+        // A client's word adds nothing to what is known, and would not be listed for review.
+        if repeat.origin == Origin::Client {
+            return;
+        }
         self.bank.update(id, |memory| {
             let new: Vec<_> =
                 repeat.sources.iter().filter(|source| !memory.sources.contains(source)).cloned().collect();

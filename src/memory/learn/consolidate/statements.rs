@@ -131,7 +131,13 @@ fn repeats(old: &Note, proposal: &Proposal) -> f32 {
 fn replaces(old: &Note, proposal: &Proposal) -> f32 {
     let new = &proposal.note;
     let named_as_old = proposal.old.iter().any(|value| Terms::of(value).is_within(&old.terms));
+    let is_origin = |note: &Note| {
+        crate::text::pattern!(r"(?i)\b(?:i(?:['’]?m| am) from|originally|born in|grew up)\b")
+            .is_match(&note.memory.text)
+    };
     let changeable = match old.memory.form {
+        // Moving house does not change where someone comes from.
+        Form::Statement if is_origin(old) && !is_origin(new) && !named_as_old => false,
         Form::Statement => old.memory.kind == new.memory.kind || old.memory.kind == Kind::Fact,
         // Losing an allergy by mistake is the worst thing that memory can do, so it must be named, or plainly revised.
         Form::Constraint => {

@@ -51,9 +51,13 @@ impl Site<'_> {
             (Act::Like, pattern!(r"(?i)^i (?:\w+ly )?(?:love|adore) ")),
             (Act::Dislike, pattern!(r"(?i)^i (?:\w+ly )?(?:hate|loathe|dislike|can['’]?t (?:stand|bear)) ")),
             (Act::Done, pattern!(r"(?i)^i (?:(?:\w+ly|just) )*(?:finished \w+ing|got a?round to) ")),
+            (Act::Done, pattern!(r"(?i)\b(?:strike|cross|tick) (?:that|it|them) off\b")),
+            (Act::Need, pattern!(r"(?i)\b(?:only|no|never)\b.*\bfrom now on\b|\bfrom now on\W+(?:only|no|never)\b")),
             (Act::Cancel, pattern!(r"(?i)^i no longer (?:need|have) to ")),
         ];
-        let is_doubtful = is_named && acts.of(acts.likeliest(Act::is_remembered)) < 0.7;
+        let is_doubtful = (is_named || text.ends_with(" off") || text.ends_with(" on"))
+            && acts.of(Act::Instruct) < 0.3
+            && acts.of(acts.likeliest(Act::is_remembered)) < 0.7;
         plain.into_iter().find(|(_, words)| is_doubtful && words.is_match(text)).map(|(act, _)| act)
     }
 
@@ -129,11 +133,13 @@ impl Site<'_> {
         } else if act == Act::Put
             || (self.clause.acts.of(act) < 0.3
                 && !matches!(act, Act::Event | Act::Progress)
-                && self.clause.acts.of(self.clause.act()) < 0.5
-                && self.stated_act().is_none())
+                && self.clause.acts.of(self.clause.act()) < 0.5)
         {
             // Spread over many acts, the reader is guessing.
             confidence *= 0.75;
+        }
+        if self.stated_act() == Some(act) && self.clause.acts.of(Act::Fiction) < 0.3 {
+            confidence = confidence.max(0.75);
         }
         if self.is_impersonal()
             && matches!(act, Act::Fact | Act::Progress | Act::Insight | Act::Like | Act::Dislike | Act::Need | Act::Put)

@@ -74,7 +74,7 @@ impl Dictation {
                 return Ok(None);
             }
             _ if (rest.share_of_talk() > 0.6 && (rest.text().ends_with('?') || Terms::of(rest.text()).len() < 8))
-                || (rest.share(&[Act::Doc]) > 0.5 && rest.content_length() < 4) =>
+                || (rest.share(&[Act::Doc]) > 0.5 && rest.content_length() < 4 && rest.quotations().is_empty()) =>
             {
                 return Ok(Some(Vec::new()));
             }

@@ -17,7 +17,7 @@ use crate::domain::{Form, Id, Message, Role};
 use crate::memory::note::Note;
 use crate::models::reader::{Act, Reader};
 use crate::text::words::Terms;
-use crate::text::{pattern, sentences};
+use crate::text::{pattern, secrets, sentences};
 
 /// Below this a clause is not even offered in the review. What may be an entry or a finished task, if the
 /// bank has something to match it, is put at exactly this.
@@ -45,6 +45,8 @@ pub fn propose(reader: &Reader, transcript: &Transcript, from: usize, week_start
                         opened.into_iter().chain(found).collect()
                     }
                 };
+                // With the secret masked there is nothing left to remember.
+                found.retain(|proposal| !proposal.note.memory.text.contains(secrets::MASK));
                 // Inside a role-play or a story, even a plain statement is probably in character.
                 found
                     .iter_mut()
@@ -130,15 +132,15 @@ fn from_clause(site: &Site, before: Option<&Turn>) -> Result<Vec<Proposal>> {
         proposals.iter().any(|proposal| matches!(proposal.note.memory.form, Form::Entry { .. } | Form::Goal { .. }));
     let wonders = acts.any(&[Act::Fiction, Act::Total, Act::Goal, Act::Todo, Act::Event]) > 0.5
         || pattern!(r"(?i)\b(?:if|would|should|could|per|each|every)\b").is_match(site.text());
+    let asks_to_count = pattern!(r"(?i)\b(?:for|on|to) the (?:\w+ )?tally\b").is_match(site.text());
     if !has_figure
-        && !wonders
+        && (!wonders || asks_to_count)
         && site.allows(Act::Log)
         && (acts.of(Act::Log) > 0.001
             || crate::text::amounts::find(site.text()).iter().any(|amount| amount.quantity.unit.is_money()))
     {
-        proposals.extend(
-            site.propose(Act::Log)?.into_iter().take(1).map(|entry| Proposal { confidence: WORTH_OFFERING, ..entry }),
-        );
+        proposals
+            .extend(site.propose(Act::Log)?.into_iter().map(|entry| Proposal { confidence: WORTH_OFFERING, ..entry }));
     }
     let looks_back = pattern!(r"(?i)\b(?:\w{3,}ed|done|finally|able|sent|paid|bought|got|took|rang|went|gone|back)\b")
         .is_match(site.text());

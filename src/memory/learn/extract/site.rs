@@ -82,7 +82,10 @@ impl Site<'_> {
             joined
         });
         let resolve = |text: &str| {
-            if words::is_anaphor(text) && self.antecedents.thing.is_some() {
+            let agrees = |thing: &String| {
+                !text.eq_ignore_ascii_case("them") || pattern!(r"s\b| and ").is_match(thing.trim_start_matches("his "))
+            };
+            if words::is_anaphor(text) && self.antecedents.thing.as_ref().is_some_and(agrees) {
                 self.antecedents.thing.clone()
             } else {
                 Some(phrase(text))
@@ -114,7 +117,19 @@ impl Site<'_> {
 
     /// Whom the clause is about, if not the user.
     pub fn about(&self) -> Option<String> {
-        let person = || self.antecedents.person.clone().or_else(|| self.antecedents.thing.clone());
+        let before = self.turn.text(&(self.clause.sentence.start..self.clause.range.start));
+        let named_before =
+            || pattern!(r"\p{Ll} (\p{Lu}\p{Ll}{2,})").captures_iter(before).last().map(|name| name[1].to_owned());
+        let named_thing =
+            || self.antecedents.thing.clone().filter(|thing| pattern!(r"^(?:\p{Lu}|my |our )").is_match(thing));
+        let person = || {
+            self.antecedents
+                .person
+                .clone()
+                .or_else(named_before)
+                .or_else(named_thing)
+                .or_else(|| self.antecedents.thing.clone())
+        };
         match self.marked(Mark::Who).next() {
             Some(who) if words::is_anaphor(who) => person(),
             Some(who) => Some(phrase(who)).filter(|who| !Terms::of(who).is_empty()),
@@ -198,7 +213,7 @@ impl Site<'_> {
             r"(?i)\b(?:maybe|might|probably|perhaps|possibly|i think|thinking|considering|not sure|hopefully|apparently|tempted)\b"
         );
         let (subject, sureness) = self.reader.name_subject(&self.clause.sense.subject);
-        memory.subject = (sureness > 0.3).then(|| subject.to_owned());
+        memory.subject = (sureness > 0.12).then(|| subject.to_owned());
         memory.value = self.marked(Mark::Thing).next().and(self.things().into_iter().next());
         memory.about = self.about();
         if pattern!(r"(?i)^(?:my name(?: is|['’]?s)|call me) ").is_match(tidy(self.text())) {
@@ -267,5 +282,5 @@ pub fn tidy(clause: &str) -> &str {
 pub fn phrase(span: &str) -> String {
     let bare = span.trim_matches(|c: char| c.is_whitespace() || "\"'‘’“”*_,.;:!?–—-".contains(c));
     let bare = bare.strip_suffix("'s").or_else(|| bare.strip_suffix("’s")).unwrap_or(bare);
-    one_line(&pattern!(r"^(?:and|or|about|of|with) ").replace(&bare.replace(['*', '"', '“', '”'], ""), ""))
+    one_line(&pattern!(r"^(?:and|or|about|of|with|them|it) ").replace(&bare.replace(['*', '"', '“', '”'], ""), ""))
 }

@@ -135,7 +135,7 @@ fn tasks(site: &Site) -> Vec<(Intent, Memory)> {
             .map(|title| phrase(tidy(title)))
             .collect();
     }
-    titles.retain(|title| !Terms::of(title).is_empty());
+    titles.retain(|title| !Terms::of(title).without(&Terms::of("list todo")).is_empty());
     let task = |(ordinal, title): (usize, &String)| {
         let title = site.calendar(Lean::Future).strip(title);
         (Intent::Add, Memory { value: Some(title.clone()), ..site.draft(form.clone(), title, ordinal) })

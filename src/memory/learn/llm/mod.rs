@@ -10,7 +10,7 @@ use serde_json::json;
 pub use self::summaries::Unsummarised;
 use self::verify::Claim;
 use super::{Study, Transcript, projects};
-use crate::domain::{Id, Role};
+use crate::domain::{Id, Message, Role};
 use crate::memory::bank::Bank;
 use crate::memory::note::Note;
 use crate::models::reader::Reader;
@@ -34,6 +34,8 @@ const RELATED_MEMORIES: usize = 8;
 pub struct Brief {
     projects: Vec<String>,
     known: Vec<(Id, String)>,
+    /// The session's messages, without what is forgotten or may not leave the machine.
+    texts: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +52,7 @@ struct Claims {
 }
 
 impl Brief {
-    pub fn of(bank: &Bank, study: &Study, settings: &Settings) -> Self {
+    pub fn of(bank: &Bank, study: &Study, messages: &[Message], settings: &Settings) -> Self {
         let leaves_machine = settings.chat.server.is_elsewhere();
         let closeness = |note: &Note| {
             let by_subject =
@@ -63,6 +65,7 @@ impl Brief {
             shareable.map(|note| (closeness(note), note)).filter(|(closeness, _)| *closeness > 0.3).collect();
         related.sort_by(|a, b| b.0.total_cmp(&a.0));
         Self {
+            texts: messages.iter().map(|message| bank.redacted(message, leaves_machine)).collect(),
             projects: projects::ongoing(bank, study.at, settings.gate.quiet_days)
                 .map(|project| project.label.clone())
                 .collect(),
@@ -105,7 +108,7 @@ async fn consult(
     local: &Study,
     settings: &Settings,
 ) -> Result<Study> {
-    let (mut study, chat) = (local.clone(), render(transcript));
+    let (mut study, chat) = (local.clone(), render(transcript, &brief.texts));
     let schema = object(json!({"reason": string(120), "keep": {"type": "boolean"}, "project": string(40)}));
     let verdict: Verdict =
         ask(remote, GATE, format!("Ongoing projects: {}\n\n{chat}", json!(brief.projects)), &schema).await?;
@@ -127,14 +130,13 @@ async fn consult(
 }
 
 /// The user's own sentences, numbered, with just enough of each reply to explain a short answer.
-fn render(transcript: &Transcript) -> String {
+fn render(transcript: &Transcript, texts: &[String]) -> String {
     let mut text = String::new();
     for (episode, number) in transcript.episodes.iter().zip(1..) {
         text += &format!("Episode {number}\n");
         for index in episode.clone() {
-            let message = &transcript.turns[index].message;
-            let own: Vec<&str> = sentences::own(&message.text).into_iter().map(|range| &message.text[range]).collect();
-            text += &match message.role {
+            let own: Vec<&str> = sentences::own(&texts[index]).into_iter().map(|range| &texts[index][range]).collect();
+            text += &match transcript.turns[index].message.role {
                 Role::User => format!("[{}] user: {}\n", index + 1, own.join(" ")),
                 _ => format!("assistant: {}\n", shorten(own.last().copied().unwrap_or_default(), 160)),
             };
