@@ -8,6 +8,7 @@ const MEASURES: &[(&str, &str, i64, u32)] = &[
     ("seconds", "time", 1, 0),
     ("minutes", "time", 60, 0),
     ("hours", "time", 3600, 0),
+    ("mm", "length", 1, 3),
     ("cm", "length", 1, 2),
     ("m", "length", 1, 0),
     ("km", "length", 1000, 0),

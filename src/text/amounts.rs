@@ -49,6 +49,7 @@ const MEASURES: &[(&str, &str)] = &[
     ("seconds", "sec secs second seconds"),
     ("minutes", "min mins minute minutes"),
     ("hours", "h hr hrs hour hours"),
+    ("mm", "mm"),
     ("cm", "cm"),
     ("m", "m metre metres meter meters"),
     ("km", "km kms kilometre kilometres kilometer kilometers"),
@@ -101,9 +102,9 @@ pub fn find(text: &str) -> Vec<Amount> {
 pub fn is_reported(text: &str) -> bool {
     let report = pattern!(concat!(
         r"(?i)\b(?:i|we)(?:['’]ve| have)? (?:(?:just|also|already|even|\w+ly) )*",
-        r"(?:spent|paid|walked|ran|swam|cycled|rode|rowed|hiked|slept|read|wrote|drank|earned|logged|clocked|ended up (?:spending|paying))",
-        r" (?:(?:about|around|nearly|over|only|another|a total of) )?\W?[0-9]",
-        r"|\b(?:cost (?:me|us)|set (?:me|us) back) (?:(?:about|around|only) )?\W?[0-9]|[0-9] (?:that )?i (?:just )?(?:spent|paid)\b",
+        r"(?:spent|paid|got paid|walked|ran|swam|cycled|rode|rowed|hiked|slept|read|wrote|drank|earned|logged|clocked|ended up (?:spending|paying))",
+        r" (?:(?:about|around|nearly|over|only|another|a total of) )?(?:\W|(?-i:R))?[0-9]",
+        r"|\b(?:^got paid|cost (?:me|us)|set (?:me|us) back) (?:(?:about|around|only) )?(?:\W|(?-i:R))?[0-9]|[0-9] (?:that )?i (?:just )?(?:spent|paid)\b",
     ));
     let unreal = pattern!(
         r"(?i)\b(?:if|suppose|imagine|say|pretend|wish|would|will|used to|last year|years ago|in (?:19|20)[0-9]{2})\W+(?:\w+\W+)?$"
@@ -251,7 +252,7 @@ fn read(text: &str, found: &regex::Captures) -> Option<Amount> {
         (None, None) if attached || word == "percent" => return None,
         (None, None) if is_counted(&word, value) => {
             range.end += length;
-            Unit::Count(if word.starts_with("cal") || word == "kcal" { "calories".into() } else { word })
+            Unit::Count(if matches!(&*word, "cal" | "cals" | "kcal" | "kcals") { "calories".into() } else { word })
         }
         // On its own, "one" is far more often a pronoun.
         (None, None) if found["number"].eq_ignore_ascii_case("one") => return None,
@@ -305,6 +306,7 @@ mod tests {
             ("4 euros 20 for bread", "€4.20"),
             ("$30 CAD", "30.00 CAD"),
             ("R84.90 on the R2 with v1.25", "84.90 ZAR"),
+            ("4 calendars, 300 cals", "4 calendars | 300 calories"),
             ("6 unpaid hours", "6 hours"),
         ] {
             assert_eq!(read_all(text), expected, "{text}");

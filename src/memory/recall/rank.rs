@@ -11,6 +11,7 @@ use crate::memory::{heads, tiers};
 use crate::models::mlp::sigmoid;
 use crate::models::reader::{Act, Acts};
 use crate::text::dates::{Lean, Period};
+use crate::text::pattern;
 use crate::text::words::Terms;
 
 /// A memory this relevant ends the search without asking the next tier.
@@ -30,6 +31,8 @@ pub struct Ranked<'a> {
     /// Best first.
     pub notes: Vec<(f32, &'a Note)>,
     terms: Terms,
+    /// It asks which, who or where, and not for all that there is.
+    asks_for_one: bool,
     pub tier: u8,
     pub sufficient: bool,
 }
@@ -58,7 +61,9 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
         Some(source) if recent.contains(&source.session) => 1,
         _ => tiers::tier(view.bank, note.memory.id),
     };
-    let mut ranked = Ranked { notes: Vec::new(), terms: query.terms.clone(), tier: 0, sufficient: false };
+    let asks_for_one = pattern!(r"(?i)^\W*(?:wh(?:ich|o|ere)|what['’]?s|what is)").is_match(&query.text)
+        && query.acts.of(Act::Recall) > 0.4;
+    let mut ranked = Ranked { notes: Vec::new(), terms: query.terms.clone(), asks_for_one, tier: 0, sufficient: false };
     while ranked.tier < tiers::ARCHIVE && !ranked.sufficient {
         ranked.tier += 1;
         let members = view.known().filter(|note| tier_of(note) == ranked.tier && is_history(note));
@@ -93,7 +98,7 @@ pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> V
     let relevant: Vec<(f32, &Note)> =
         ranked.notes.iter().copied().take_while(|(score, _)| *score >= floor).take(MOST_LINES).collect();
     for &(score, note) in &relevant {
-        if let Some((_, newer)) = relevant.iter().find(|(_, newer)| outdates(newer, note, view)) {
+        if let Some((_, newer)) = relevant.iter().find(|(_, newer)| outdates(newer, note, ranked, view)) {
             let line = Line::of(note, view, score / 2.0);
             lines.push(Line { section: Section::Past, text: format!("{}; probably since changed", line.text), ..line });
             lines.push(Line::of(newer, view, score));
@@ -122,7 +127,7 @@ pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> V
                 siblings
                     .filter(|other| {
                         other.sense.areas.overlap(&latest.sense.areas) > 0.1
-                            && !relevant.iter().any(|(_, newer)| outdates(newer, other, view))
+                            && !relevant.iter().any(|(_, newer)| outdates(newer, other, ranked, view))
                     })
                     .map(|other| Line::of(other, view, score / 2.0)),
             );
@@ -164,7 +169,7 @@ pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> V
 }
 
 /// That both answer one question is evidence which learning did not have: a doubtful replacement is then likely enough.
-fn outdates(newer: &Note, older: &Note, view: View) -> bool {
+fn outdates(newer: &Note, older: &Note, ranked: &Ranked, view: View) -> bool {
     let both_hold = [newer, older].iter().all(|note| {
         note.memory.holds(view.now)
             && matches!(note.memory.form, Form::Statement | Form::Happening | Form::Event { .. })
@@ -177,7 +182,15 @@ fn outdates(newer: &Note, older: &Note, view: View) -> bool {
     {
         return false;
     }
-    if heads::is_news_of(older, newer) {
+    // Each has most of the question's words, and they give different values.
+    let named = |note: &Note| ranked.terms.without(&note.who).shared(&note.terms) * 2 > ranked.terms.len();
+    let are_rivals = ranked.asks_for_one
+        && named(older)
+        && named(newer)
+        && !older.key_or_terms().without(&newer.terms).is_empty()
+        && older.memory.form == Form::Statement
+        && newer.memory.form == Form::Statement;
+    if are_rivals || heads::is_news_of(older, newer) {
         return true;
     }
     let doubt = if older.memory.importance > 0.85 { 0.5 } else { 0.25 };

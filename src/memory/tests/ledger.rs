@@ -42,3 +42,14 @@ fn a_report_counts_whatever_talk_is_around_it_and_replaces_no_goal() {
     life.says(&["I paid $13.70 for the taxi, not $17.30."]);
     life.recalls("am I within my taxi budget?", &["$76.30 left"], &[]);
 }
+
+#[test]
+fn prices_with_no_currency_never_mix_with_hours_or_other_purchases() {
+    let mut life = Life::of(&[
+        "tracking my bus fares from now. today 3.40",
+        "worked 2.5 hours overtime today",
+        "bus 2.80",
+        "bought a novel for 14.50",
+    ]);
+    life.recalls("how much have I spent on the bus?", &["6.2 (2 entries)"], &["hours"]);
+}

@@ -6,6 +6,7 @@ use crate::domain::{Area, Form, Memory, Unit};
 use crate::memory::learn::Proposal;
 use crate::memory::note::Note;
 use crate::models::reader::Act;
+use crate::text::pattern;
 use crate::text::words::Terms;
 
 /// What most people spend on. These stay categories of their own beside a tally such as "the allotment".
@@ -111,13 +112,16 @@ impl<'a> Books<'a> {
         };
         let gathers = |tally: &&Note| {
             let mut members = self.0.iter().filter(|known| known.memory.category() == tally.memory.category());
-            let is_near = |known: &&Note| known.sense.areas.besides(Area::Money).overlap(&new.sense.areas) >= 0.15;
+            let is_near = |known: &&Note| {
+                known.sense.areas.besides(Area::Money).overlap(&new.sense.areas)
+                    >= if is_everyday(tally) { 0.4 } else { 0.15 }
+            };
             let may_belong =
                 !is_everyday(new) || !Terms::of(new.memory.category()).is_within(&new.key) && is_everyday(tally);
             tally.memory.form == Form::Tally
                 && matches!(new.memory.form, Form::Entry { .. })
                 && may_belong
-                && (is_vague || members.any(is_near))
+                && (is_vague && !is_everyday(tally) || members.any(is_near))
         };
         fitting()
             .find(|known| same_category(known, new))
@@ -129,10 +133,18 @@ impl<'a> Books<'a> {
     fn fits(&self, known: &Note, new: &Note) -> bool {
         let filed =
             |other: &&&Note| other.memory.category() == known.memory.category() && other.memory.amount().is_some();
-        let agrees = |other: &Note| {
-            let is_measure = unit(other).is_some_and(|unit| !unit.is_money() && *unit != Unit::Bare);
-            same_dimension(&other.memory, &new.memory)
-                && !(is_measure && is_price(new) && other.key.shared(&new.key) == 0)
+        let is_measure = |note: &Note| unit(note).is_some_and(|unit| !unit.is_money() && *unit != Unit::Bare);
+        // A bare number goes with a measure only if it is no price, and a measure with bare ones only if it names them.
+        let agrees = |other: &Note| match (is_measure(other), is_measure(new)) {
+            _ if !same_dimension(&other.memory, &new.memory) => false,
+            (true, false) => !is_price(new) || names(other).shared(&new.key) > 0,
+            (false, true) => {
+                !is_price(other)
+                    && (names(other).shared(&new.terms) > 0
+                        || other.shares_message_with(new)
+                        || matches!(other.memory.form, Form::Goal { .. }) && names(other).shared(&new.key) > 0)
+            }
+            _ => true,
         };
         if known.memory.form == Form::Tally {
             self.0.iter().find(filed).is_none_or(|other| agrees(other))
@@ -159,8 +171,9 @@ fn unit(note: &Note) -> Option<&Unit> {
 
 /// In a currency, or a bare number that reads like one.
 fn is_price(note: &Note) -> bool {
-    note.memory.amount().is_some_and(|amount| {
-        amount.unit.is_money() || amount.unit == Unit::Bare && note.sense.areas.of(Area::Money) > 0.4
+    let has_cents = note.memory.sources.iter().any(|source| pattern!(r"[0-9][.,][0-9]{2}\b").is_match(&source.quote));
+    unit(note).is_some_and(|unit| {
+        unit.is_money() || *unit == Unit::Bare && (has_cents || note.sense.areas.of(Area::Money) > 0.4)
     })
 }
 

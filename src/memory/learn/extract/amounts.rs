@@ -36,6 +36,20 @@ pub fn drafts(site: &Site, act: Act) -> Result<Vec<(Intent, Memory)>> {
                 || (act == Act::Log && (amount.quantity.unit.dimension() == Some("length") || is_apart(amount)))
         });
     } else if found.iter().any(|amount| amount.quantity.unit != Unit::Bare || amount.bare_k) {
+        // "Sold 4 hens, got 60 for them" is about the takings.
+        let is_takings = |amount: &Amount| {
+            amount.quantity.unit == Unit::Bare
+                && pattern!(r"(?i)^(?:sold|bought)\b.*(?:,|\b(?:for|got|paid)) $")
+                    .is_match(&site.text()[..amount.range.start])
+        };
+        if found.iter().any(is_takings) {
+            return found
+                .iter()
+                .filter(|amount| is_takings(amount))
+                .take(1)
+                .map(|amount| Ok((Intent::Add, entry(site, amount, 0)?)))
+                .collect();
+        }
         // Beside a real unit, a bare number is a price if it has cents, and otherwise noise.
         found.retain(|amount| amount.quantity.unit != Unit::Bare || amount.bare_k || amount.quantity.value.scale() > 0);
     } else if found.iter().any(|amount| amount.quantity.value.scale() > 0) {
@@ -48,7 +62,9 @@ pub fn drafts(site: &Site, act: Act) -> Result<Vec<(Intent, Memory)>> {
     };
     match act {
         Act::Goal => Ok(vec![(Intent::Add, goal(site, last)?)]),
-        Act::Fix if corrects(&site.turn.message.text) => Ok(vec![(Intent::Correct, entry(site, last, 0)?)]),
+        Act::Fix if corrects(&site.turn.message.text) || follows_on(site) => {
+            Ok(vec![(Intent::Correct, entry(site, last, 0)?)])
+        }
         _ => {
             found.iter().enumerate().map(|(ordinal, amount)| Ok((Intent::Add, entry(site, amount, ordinal)?))).collect()
         }
@@ -60,7 +76,7 @@ pub fn tally(site: &Site) -> Result<Option<Proposal>> {
     let request = pattern!(concat!(
         r"(?i)(?:^|\b(?:you|u|please|pls|to|gonna|me|and|so|let['’]?s|i['’]?ll|i['’]?m) )(?:start(?:ing)? )?",
         r"(?:(?:keep(?:ing)? (?:a |an )?(?:running )?(?:track|tally|count|account|log|record|total|tabs) (?:of|on)|track(?:ing)?|tally|log(?:ging)?(?: of)?)",
-        r" (?:my |our |(?:what|how much) (?:i|we) spend on (?:the |my )?)?(?P<object>[\p{L} ]+)",
+        r" (?:my |our |(?:what|how much) (?:(?:i|we) spend on )?(?:the |my |this |our )?)?(?P<object>[\p{L} ]+)",
         r"|(?:start(?:ing)?|keep(?:ing)?) an? (?P<adjective>\p{L}+(?: \p{L}+)?) (?:log|tally|count)\b",
         r"|keep a (?:tally|total))",
     ));
@@ -68,28 +84,35 @@ pub fn tally(site: &Site) -> Result<Option<Proposal>> {
     let spent_on = || pattern!(r"(?i)\bspend on (?:the |my )?([\p{L} ]+)").captures(&site.turn.message.text)?.get(1);
     let phrase =
         found.name("object").or(found.name("adjective")).or_else(spent_on).map_or("", |phrase| phrase.as_str());
-    let ends_it = |word: &&str| {
-        Terms::of(word).is_empty() || pattern!(r"(?i)^(?:spend\w*|expenses?|costs?|pls|please|too)$").is_match(word)
-    };
-    let name = phrase.split(' ').take_while(|word| !ends_it(word)).collect::<Vec<_>>();
     // Without an amount beside it, "track my parcel" is as likely meant.
-    let has_amount = !amounts::find(&site.turn.message.text).is_empty();
-    if !(1..=3).contains(&name.len())
-        || !has_amount
-        || site.clause.acts.any(&[Act::Trivia, Act::Fiction, Act::Put]) > 0.8
-    {
-        return Ok(None);
-    }
-    let name = name.join(" ");
+    let is_meant = !amounts::find(&site.turn.message.text).is_empty()
+        && site.clause.acts.any(&[Act::Trivia, Act::Fiction, Act::Put]) <= 0.8;
+    let Some(name) = heading(phrase).filter(|_| is_meant) else { return Ok(None) };
     let subject = site.reader.usual_name(&name)?.unwrap_or_else(|| name.to_lowercase());
     let memory = site.draft(Form::Tally, format!("Keeps a tally of {name}"), usize::MAX - 2);
     site.finish(Intent::Add, Memory { subject: Some(subject), value: Some(name), about: None, ..memory }, 0.85)
         .map(Some)
 }
 
+/// The first few words, as far as they can be the name of a category.
+fn heading(phrase: &str) -> Option<String> {
+    let ends_it = |word: &&str| {
+        Terms::of(word).is_empty() || pattern!(r"(?i)^(?:spend\w*|expenses?|costs?|pls|please|too)$").is_match(word)
+    };
+    let words: Vec<&str> = phrase.split(' ').take_while(|word| !ends_it(word)).collect();
+    (1..=3).contains(&words.len()).then(|| words.join(" "))
+}
+
+/// The reader is sure of a correction, and something has just been said that it can correct.
+fn follows_on(site: &Site) -> bool {
+    site.clause.acts.of(Act::Fix) > 0.6
+        && site.antecedents.sense.is_some()
+        && !pattern!(r"(?i)\b(?:also|another|too)\b").is_match(site.turn.text(&site.clause.sentence))
+}
+
 /// A correction replaces an entry, so it must be worded as one.
 fn corrects(message: &str) -> bool {
-    pattern!(r"(?i)\bnot \W?[0-9]|^\W*(?:\w+ )?no\b|\b(?:sorry|actually|typo|w?h?oops|meant?|mistake\w*|wrong\w*|correct\w*|should|instead|make (?:that|it)|wait|change|fix|pardon|really|turns out|(?:it|that) was)\b|\*").is_match(message)
+    pattern!(r"(?i)\bnot \W?[0-9]|^\W*(?:\w+ )?no\b|\b(?:sorry|actually|typo|w?h?oops|meant?|mistake\w*|wrong\w*|correct\w*|should|instead|make (?:that|it)|wait|(?:hold|hang) on|change|fix|pardon|really|turns out|(?:it|that) was)\b|\*").is_match(message)
 }
 
 fn is_old(site: &Site, amount: &Amount) -> bool {
@@ -141,11 +164,19 @@ fn goal(site: &Site, amount: &Amount) -> Result<Memory> {
             .is_match(site.text());
     let per = amounts::rate(site.text()).or_else(|| amounts::rate(text));
     let spends = site.clause.sense.areas.of(Area::Money) > 0.4;
-    categorised(site, amount, 0, |amount| Form::Goal {
+    let mut goal = categorised(site, amount, 0, |amount| Form::Goal {
         ceiling: !floor && (capped || spends || amount.unit.is_money()),
         amount,
         per,
-    })
+    })?;
+    // Entries will be logged under the user's word for it, or a synonym, and not under whatever the reader guessed.
+    if let Some(word) = goal.value.as_ref().filter(|_| {
+        !matches!(amount.quantity.unit, Unit::Count(_))
+            && site.text()[amount.range.end..].contains(goal.value_or_text())
+    }) {
+        goal.subject = Some(site.reader.usual_name(word)?.unwrap_or_else(|| word.to_lowercase()));
+    }
+    Ok(goal)
 }
 
 /// A memory whose value is the user's word for the category, and whose subject is the usual name for it.
@@ -155,6 +186,12 @@ fn categorised(site: &Site, amount: &Amount, ordinal: usize, form: impl FnOnce(Q
     let word = nearest
         .map(|range| super::site::phrase(site.turn.text(&range)))
         .filter(|word| word.contains(char::is_alphabetic) && amounts::find(word).is_empty());
+    // "80 a month for the allotment" says what it is for more surely than any mark.
+    let purpose = pattern!(r"(?i)^ (?:a|per|each) (?:day|week|month|year) (?:for|on) (?:the |my |our )?([\p{L} ]+)")
+        .captures(&site.text()[amount.range.end..]);
+    let word = purpose
+        .and_then(|found| heading(&found[1]))
+        .or(word.filter(|word| !pattern!(r"(?i)^(?:budget|goal|limit|to(?:day|night))$").is_match(word)));
     // "Diesel 40" and "I went out for dinner. It came to $30" name it where the reader may mark nothing.
     let announced = || {
         let before = site.text()[..amount.range.start].split_whitespace().next_back();

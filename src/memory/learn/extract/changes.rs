@@ -36,7 +36,7 @@ pub fn split(site: &Site) -> Result<Option<Vec<Proposal>>> {
     let confidence = site.clause.acts.mass(Act::is_remembered);
     let mut proposals = Vec::new();
     if let Some(part) = kept.filter(is_news) {
-        let clause = narrowed(site.clause, part, Act::Change);
+        let clause = Clause { acts: site.clause.acts.clone(), ..narrowed(site.clause, part, Act::Change) };
         let site = Site { clause: &clause, ..*site };
         let proposal = site.finish(Intent::Add, site.draft(Form::Statement, site.wording(), 0), confidence)?;
         proposals.push(Proposal { old: endings.iter().map(|(_, name)| name.clone()).collect(), ..proposal });

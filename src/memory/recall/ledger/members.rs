@@ -105,15 +105,19 @@ impl<'a> Asked<'_, 'a> {
         if let Some(first) = narrowed.first().filter(|_| !self.request.standing && !self.query.things.is_empty()) {
             return Some((first.memory.value.clone().unwrap_or(label), narrowed));
         }
+        // "The cat" is more than the category "cat litter".
+        let is_partial = !Terms::of(category).is_within(all) && Terms::of(category).shared(terms) > 0;
         let strays = |note: &Note| {
             let is_twin = fits.get(note.memory.category()).is_some_and(|fit| fit.0 == best)
                 && Terms::of(note.memory.category()).is_within(all);
             let is_income =
                 self.request.income && is_money(note) && !is_spending(note) && NOT_SPENDING.contains(&category);
-            note.memory.category() != category && is_entry(note) && (is_twin || is_income || note.key.shared(terms) > 0)
+            note.memory.category() != category
+                && is_entry(note)
+                && (is_twin || is_income || note.key.shared(terms) > 0 || is_partial && terms.is_within(&note.terms))
         };
         members.extend(self.those(strays));
-        Some((label, members))
+        Some((self.query.things.first().filter(|_| is_partial).cloned().unwrap_or(label), members))
     }
 
     /// The category that the thing is a synonym of or, if no entry has the word, that the reader takes it for.
