@@ -2,6 +2,7 @@
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use textwrap::{Options, WordSeparator};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -28,7 +29,10 @@ pub fn wrap(spans: &[Span<'static>], width: usize) -> Vec<Vec<Span<'static>>> {
         };
         spans.iter().filter_map(piece).collect()
     };
-    textwrap::wrap(&whole, width.max(1)).into_iter().map(row).collect()
+    // Unicode's rules, which wide scripts need, would also part `/recall` or a path after a slash.
+    let is_wide = whole.width() > whole.chars().count();
+    let separator = if is_wide { WordSeparator::UnicodeBreakProperties } else { WordSeparator::AsciiSpace };
+    textwrap::wrap(&whole, Options::new(width.max(1)).word_separator(separator)).into_iter().map(row).collect()
 }
 
 /// Wrapped, with the label before the first row and room for it before the rest.
@@ -70,4 +74,16 @@ pub fn meter(share: f64, cells: usize) -> String {
 
 pub fn share(part: usize, whole: usize) -> f64 {
     part as f64 / whole.max(1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_stays_whole_and_chinese_fills_its_rows() {
+        let rows = |text| paragraph(text, Style::new(), 10).iter().map(Line::to_string).collect::<Vec<_>>();
+        assert_eq!(rows("now type /recall"), ["now type", "/recall"]);
+        assert_eq!(rows("ok 我住在上海很久"), ["ok 我住在", "上海很久"]);
+    }
 }
