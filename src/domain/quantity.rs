@@ -88,6 +88,7 @@ impl fmt::Display for Quantity {
         match &self.unit {
             Unit::Money(sign) if sign.chars().count() == 1 => write!(f, "{sign}{value:.2}"),
             Unit::Money(code) => write!(f, "{value:.2} {code}"),
+            Unit::Measure(name) if value == Decimal::ONE => write!(f, "1 {}", name.trim_end_matches('s')),
             Unit::Measure(name) | Unit::Count(name) => write!(f, "{value} {name}"),
             Unit::Bare => write!(f, "{value}"),
         }
@@ -125,5 +126,6 @@ mod tests {
         let euro = Quantity::new(Decimal::new(125, 1), Unit::Money("€".into()));
         assert_eq!(euro.value_in(&Unit::Money("$".into())), None);
         assert_eq!(euro.to_string(), "€12.50");
+        assert_eq!(mile.to_string(), "1 mile");
     }
 }

@@ -1,6 +1,7 @@
 //! Parsers for what people type. No I/O and no models.
 
 pub mod amounts;
+pub mod categories;
 pub mod dates;
 mod numbers;
 pub mod secrets;

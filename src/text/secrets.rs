@@ -18,6 +18,10 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     found.extend(
         carried.captures_iter(text).filter_map(|place| place.get(1).or(place.get(2))).map(|secret| secret.range()),
     );
+    let paired = pattern!(
+        r"(?i)\b(?:log-?in|sign-?in|credentials|creds)(?: [\w'’]+){0,7}?(?: is| are|:) \S+ / (\S{3,}[^\s.,;?])"
+    );
+    found.extend(paired.captures_iter(text).filter_map(|place| place.get(1)).map(|secret| secret.range()));
     let digits = pattern!(r"\b[2-6](?:[ -]?[0-9]){12,18}\b").find_iter(text);
     found.extend(digits.filter(|number| passes_luhn(number.as_str())).map(|number| number.range()));
     found.extend(announced(text));
@@ -123,6 +127,7 @@ mod tests {
             ("pay with 4111 1111 1111 1111 please", "pay with [secret] please"),
             ("postgres://app:hunter2@db/main", "postgres://app:[secret]@db/main"),
             (r#"{"password": "open sesame"}"#, r#"{"password": "[secret]"}"#),
+            ("our login for the portal is desk4 / plum-tree-90.", "our login for the portal is desk4 / [secret]."),
             ("try sk-test0000000000000000000", "try [secret]"),
         ] {
             assert_eq!(mask(text), (masked.to_owned(), 1));
@@ -136,6 +141,7 @@ mod tests {
             "my password is too weak, which password manager is best?",
             "the error code is 404 and my zip code is 94110",
             "the key is consistency",
+            "the login route is api/session",
             "let token = lexer.next_token();",
             "order 4111 1111 1111 1112 has shipped",
         ] {

@@ -98,3 +98,20 @@ fn repeated_choices_become_an_insight_that_follows_its_evidence() {
     life.memories.apply(crate::memory::Change::Forget, &evidence[..1]).unwrap();
     assert!(!life.listed().concat().contains("Tends"));
 }
+
+#[test]
+fn a_daydream_is_no_fact_and_a_lament_no_instruction() {
+    let mut life = Life::of(&[
+        "if i was to buy a hotel in madeira what licence would i need",
+        "got seasick on the ferry. every boat, every single time, I dont know why I bother. what settles a stomach",
+    ]);
+    let listed = life.listed().concat();
+    assert!(listed.contains("seasick") && !listed.contains("madeira"), "{listed}");
+    assert!(life.memories.bank().unwrap().live().all(|note| note.memory.form != crate::domain::Form::Instruction));
+}
+
+#[test]
+fn a_tally_keeps_the_name_that_it_was_given() {
+    let mut life = Life::of(&["please keep track of what I spend on the classroom. £12 on chalk today"]);
+    assert!(life.listed().iter().any(|memory| memory.contains("classroom (chalk)")), "{:?}", life.listed());
+}

@@ -6,12 +6,8 @@ use crate::domain::{Area, Form, Memory, Unit};
 use crate::memory::learn::Proposal;
 use crate::memory::note::Note;
 use crate::models::reader::Act;
-use crate::text::pattern;
 use crate::text::words::Terms;
-
-/// What most people spend on. These stay categories of their own beside a tally such as "the allotment".
-const EVERYDAY: &str = "coffee breakfast lunch dinner snacks takeaway groceries alcohol fuel parking taxi transport \
-    clothing bills rent income savings subscription holiday";
+use crate::text::{categories, pattern};
 
 /// The entries, goals and tallies so far, newest first.
 pub struct Books<'a>(Vec<&'a Note>);
@@ -187,10 +183,7 @@ fn names(note: &Note) -> Terms {
 }
 
 fn is_everyday(note: &Note) -> bool {
-    note.memory
-        .subject
-        .as_deref()
-        .is_some_and(|subject| EVERYDAY.split_whitespace().any(|name| subject.ends_with(name)))
+    note.memory.subject.as_deref().is_some_and(categories::is_everyday)
 }
 
 pub fn same_dimension(a: &Memory, b: &Memory) -> bool {

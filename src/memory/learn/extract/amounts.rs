@@ -9,8 +9,8 @@ use crate::memory::learn::{Intent, Proposal};
 use crate::models::reader::{Act, Mark};
 use crate::text::amounts::{self, Amount};
 use crate::text::dates::Lean;
-use crate::text::pattern;
 use crate::text::words::Terms;
+use crate::text::{categories, pattern};
 
 pub fn drafts(site: &Site, act: Act) -> Result<Vec<(Intent, Memory)>> {
     let mut found = amounts::find(site.text());
@@ -88,7 +88,9 @@ pub fn tally(site: &Site) -> Result<Option<Proposal>> {
     let is_meant = !amounts::find(&site.turn.message.text).is_empty()
         && site.clause.acts.any(&[Act::Trivia, Act::Fiction, Act::Put]) <= 0.8;
     let Some(name) = heading(phrase).filter(|_| is_meant) else { return Ok(None) };
-    let subject = site.reader.usual_name(&name)?.unwrap_or_else(|| name.to_lowercase());
+    // Outside the shared categories a near synonym only misleads: "classroom" is not "lecture".
+    let is_shared = |usual: &String| categories::is_everyday(usual) || categories::is_distance(usual);
+    let subject = site.reader.usual_name(&name)?.filter(is_shared).unwrap_or_else(|| name.to_lowercase());
     let memory = site.draft(Form::Tally, format!("Keeps a tally of {name}"), usize::MAX - 2);
     site.finish(Intent::Add, Memory { subject: Some(subject), value: Some(name), about: None, ..memory }, 0.85)
         .map(Some)
@@ -218,9 +220,7 @@ fn categorised(site: &Site, amount: &Amount, ordinal: usize, form: impl FnOnce(Q
     let subject =
         site.reader.name_category(word.as_deref(), predicted.as_ref().unwrap_or(&site.clause.sense.subject))?;
     let mut quantity = amount.quantity.clone();
-    let is_distance =
-        matches!(subject.as_deref(), Some("running" | "walking" | "cycling" | "swimming" | "rowing" | "hiking"));
-    if amount.bare_k && is_distance {
+    if amount.bare_k && subject.as_deref().is_some_and(categories::is_distance) {
         quantity = Quantity::new(quantity.value / Decimal::from(1000), Unit::Measure("km".into()));
     } else if subject.as_deref() == Some("weight") && site.text()[amount.range.clone()].contains("pound") {
         quantity.unit = Unit::Measure("lb".into());

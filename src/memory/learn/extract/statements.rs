@@ -18,6 +18,11 @@ pub fn drafts(site: &Site, act: Act) -> Vec<(Intent, Memory)> {
     if Terms::of(&site.wording()).is_empty() && !matches!(act, Act::Forget | Act::Former | Act::Done | Act::Cancel) {
         return Vec::new();
     }
+    let is_supposed =
+        pattern!(r"(?i)^(?:(?:what )?if (?:i|we) (?:was to|were|ever|won)|suppose|supposing|hypothetically)\b");
+    if is_supposed.is_match(tidy(site.text())) && !matches!(act, Act::Instruct | Act::Forget | Act::Need) {
+        return Vec::new();
+    }
     let plain = |form| site.draft(form, site.wording(), 0);
     let one = match act {
         Act::Like => return tastes(site, Stance::Likes),
@@ -34,7 +39,7 @@ pub fn drafts(site: &Site, act: Act) -> Vec<(Intent, Memory)> {
         Act::Ended => (Intent::End, Memory { tense: Tense::Past, ..plain(Form::Statement) }),
         Act::Project => (Intent::StartProject, plain(Form::Statement)),
         Act::Need => (Intent::Add, plain(Form::Constraint)),
-        Act::Instruct => (Intent::Add, plain(Form::Instruction)),
+        Act::Instruct if !is_only_about_oneself(site.text()) => (Intent::Add, plain(Form::Instruction)),
         Act::Insight => (Intent::Add, Memory { kind: Kind::Insight, subjective: true, ..plain(Form::Statement) }),
         Act::Passing => {
             let today = site.turn.message.at.date();
@@ -45,6 +50,15 @@ pub fn drafts(site: &Site, act: Act) -> Vec<(Intent, Memory)> {
         _ => (Intent::Add, plain(Form::Statement)),
     };
     vec![one]
+}
+
+/// An instruction goes with every reply, so talk of oneself that asks nothing of the assistant is never taken for one.
+fn is_only_about_oneself(text: &str) -> bool {
+    let asks = pattern!(concat!(
+        r"(?i)\b(?:you|your|u|me|pl[sz]|please|answer\w*|repl\w+|respon\w+|expla\w+|prefer|want|like|need|rather|",
+        r"when|whenever|if|unless|always|never|now on|in future|going forward)\b|^(?:don['’]?t|no|stop|use|keep|give|write|skip)\b"
+    ));
+    pattern!(r"(?i)\bi\b").is_match(text) && !asks.is_match(tidy(text))
 }
 
 /// A sentence in another language is kept whole, since nothing can be said of its parts.
