@@ -1,6 +1,6 @@
 //! A memory together with what is derived from it for comparison.
 
-use crate::domain::{DIMENSIONS, Form, Memory, Vector};
+use crate::domain::{DIMENSIONS, Form, Memory, Unit, Vector};
 use crate::models::reader::{Areas, Sense};
 use crate::text::dates::without_iso;
 use crate::text::words::Terms;
@@ -42,6 +42,10 @@ impl Note {
 
     pub fn shares_message_with(&self, other: &Self) -> bool {
         self.memory.sources.iter().any(|own| other.memory.sources.iter().any(|theirs| own.message == theirs.message))
+    }
+
+    pub fn unit(&self) -> Option<&Unit> {
+        self.memory.amount().map(|amount| &amount.unit)
     }
 }
 

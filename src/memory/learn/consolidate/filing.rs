@@ -34,7 +34,7 @@ impl<'a> Books<'a> {
             sense.areas = sense.areas.union(&kin.sense.areas);
         }
         let filed_with = |note: &&&Note| kin.is_some_and(|kin| kin.memory.category() == note.memory.category());
-        let unit = self.0.iter().filter(filed_with).find_map(|note| unit(note).filter(|unit| **unit != Unit::Bare));
+        let unit = self.0.iter().filter(filed_with).find_map(|note| note.unit().filter(|unit| **unit != Unit::Bare));
         let unit = unit.or_else(|| self.usual_currency().filter(|_| sense.areas.of(Area::Money) > 0.4)).cloned();
         if let (Some(unit), Form::Entry { amount } | Form::Goal { amount, .. }) = (unit, &mut memory.form)
             && amount.unit == Unit::Bare
@@ -72,10 +72,10 @@ impl<'a> Books<'a> {
         let fitting = || self.0.iter().copied().filter(|known| self.fits(known, new));
         let headings = || fitting().filter(|known| is_heading(known));
         let counts_the_same =
-            |known: &&Note| matches!(unit(known), Some(Unit::Count(_))) && matches!(unit(new), Some(Unit::Count(_)));
+            |known: &&Note| matches!(known.unit(), Some(Unit::Count(_))) && matches!(new.unit(), Some(Unit::Count(_)));
         let stands_alone = is_everyday(new) && Terms::of(new.memory.category()).is_within(&new.key);
         let is_mentioned = |known: &Note| Terms::of(known.memory.category()).is_within(&proposal.around);
-        let is_bare = unit(new) == Some(&Unit::Bare);
+        let is_bare = new.unit() == Some(&Unit::Bare);
         let says_tally = proposal.around.contains(&crate::text::words::stem("tally"));
         (headings().find(|known| names(known).shared(&new.key) > 0))
             .or_else(|| fitting().find(counts_the_same))
@@ -96,13 +96,13 @@ impl<'a> Books<'a> {
         let new = &proposal.note;
         let fitting = || self.0.iter().copied().filter(|known| self.fits(known, new));
         let session = |note: &Note| note.memory.sources.first().map(|source| source.session);
-        let is_measure = unit(new).is_some_and(|unit| unit.dimension().is_some());
+        let is_measure = new.unit().is_some_and(|unit| unit.dimension().is_some());
         let is_vague = new.key.is_empty() || new.memory.subject.is_none();
         let follows = |known: &&Note| match new.memory.form {
             Form::Goal { .. } => {
                 !is_everyday(new)
                     && known.shares_message_with(new)
-                    && (is_vague || !unit(new).is_some_and(Unit::is_money))
+                    && (is_vague || !new.unit().is_some_and(Unit::is_money))
             }
             _ => new.key.is_empty() && (is_measure || session(known) == session(new) && new.memory.subject.is_none()),
         };
@@ -129,7 +129,7 @@ impl<'a> Books<'a> {
     fn fits(&self, known: &Note, new: &Note) -> bool {
         let filed =
             |other: &&&Note| other.memory.category() == known.memory.category() && other.memory.amount().is_some();
-        let is_measure = |note: &Note| unit(note).is_some_and(|unit| !unit.is_money() && *unit != Unit::Bare);
+        let is_measure = |note: &Note| note.unit().is_some_and(|unit| !unit.is_money() && *unit != Unit::Bare);
         // A bare number goes with a measure only if it is no price, and a measure with bare ones only if it names them.
         let agrees = |other: &Note| match (is_measure(other), is_measure(new)) {
             _ if !same_dimension(&other.memory, &new.memory) => false,
@@ -153,7 +153,7 @@ impl<'a> Books<'a> {
         let mut uses: BTreeMap<&Unit, usize> = BTreeMap::new();
         self.0
             .iter()
-            .filter_map(|note| unit(note))
+            .filter_map(|note| note.unit())
             .filter(|unit| unit.is_money())
             .take(20)
             .for_each(|unit| *uses.entry(unit).or_default() += 1);
@@ -161,14 +161,10 @@ impl<'a> Books<'a> {
     }
 }
 
-fn unit(note: &Note) -> Option<&Unit> {
-    note.memory.amount().map(|amount| &amount.unit)
-}
-
 /// In a currency, or a bare number that reads like one.
 fn is_price(note: &Note) -> bool {
     let has_cents = note.memory.sources.iter().any(|source| pattern!(r"[0-9][.,][0-9]{2}\b").is_match(&source.quote));
-    unit(note).is_some_and(|unit| {
+    note.unit().is_some_and(|unit| {
         unit.is_money() || *unit == Unit::Bare && (has_cents || note.sense.areas.of(Area::Money) > 0.4)
     })
 }

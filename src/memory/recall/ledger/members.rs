@@ -57,7 +57,7 @@ impl<'a> Asked<'_, 'a> {
         let goals = self.those(|note| matches!(note.memory.form, Form::Goal { .. }) && note.memory.is_live());
         match (&self.request.unit, &goals[..]) {
             (Some(asked), _) => {
-                ("logged".to_owned(), self.those(|note| unit(note).is_some_and(|unit| unit.converts_to(asked))))
+                ("logged".to_owned(), self.those(|note| note.unit().is_some_and(|unit| unit.converts_to(asked))))
             }
             (None, [goal]) if self.request.standing => self.whole(goal.memory.category()),
             _ if self.request.income => ("income".to_owned(), self.those(|note| is_money(note) && !is_spending(note))),
@@ -164,7 +164,7 @@ impl<'a> Asked<'_, 'a> {
     }
 
     fn has_asked_unit(&self, note: &Note) -> bool {
-        unit(note)
+        note.unit()
             .zip(self.request.unit.as_ref())
             .is_none_or(|(own, asked)| own.converts_to(asked) || *own == Unit::Bare)
     }
@@ -172,13 +172,9 @@ impl<'a> Asked<'_, 'a> {
 
 /// The words that name a note's whole category: its name, what it counts, and the user's word in a tally or goal.
 fn names(note: &Note) -> Terms {
-    let noun = if let Some(Unit::Count(noun)) = unit(note) { noun.as_str() } else { "" };
+    let noun = if let Some(Unit::Count(noun)) = note.unit() { noun.as_str() } else { "" };
     let own = note.memory.value.as_deref().filter(|_| !is_entry(note)).unwrap_or_default();
     Terms::of(&format!("{} {noun} {own}", note.memory.category()))
-}
-
-fn unit(note: &Note) -> Option<&Unit> {
-    note.memory.amount().map(|amount| &amount.unit)
 }
 
 fn is_entry(note: &Note) -> bool {
@@ -186,7 +182,7 @@ fn is_entry(note: &Note) -> bool {
 }
 
 fn is_money(note: &Note) -> bool {
-    unit(note).is_some_and(Unit::is_money)
+    note.unit().is_some_and(Unit::is_money)
 }
 
 fn is_spending(note: &Note) -> bool {
