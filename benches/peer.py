@@ -29,7 +29,7 @@ class Embedder:
         from tokenizers import Tokenizer, Truncation
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = int(os.environ.get("PEER_THREADS", "1"))
         self.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         settings = Tokenizer.from_file(tokenizer)
         # The file pads and cuts to 128 tokens.

@@ -9,12 +9,16 @@
 #![warn(missing_docs)]
 
 mod assistant;
+#[cfg(test)]
+mod bench;
 mod cli;
 mod domain;
+mod eval;
 mod library;
 mod mcp;
 mod memory;
 mod models;
+mod platform;
 mod settings;
 mod store;
 mod text;

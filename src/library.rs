@@ -58,7 +58,7 @@ impl Memory {
             let reader = Arc::new(Reader::load(Arc::new(drop))?);
             memories.set_retriever(Retriever::BuiltIn(reader.clone()));
             memories.set_reader(reader);
-            memories.bank().map(drop)
+            memories.bank_with(&[]).map(drop)
         })?;
         Ok(memory)
     }
@@ -77,13 +77,18 @@ impl Memory {
                     None,
                 )?;
             }
-            let sessions = memories.sessions_where(|known| known.id == session)?;
+            let sessions: Vec<_> = memories.session(session).into_iter().collect();
             let studies = memories.study(&sessions)?.into_iter().map(|(study, _)| study).collect();
             memories.learn_unreviewed(studies)?;
             // Another embedder's vectors are for the program that has the user's settings to make.
             while !memories.embedder_has_changed()? && memories.embed_messages(64)? > 0 {}
             let taught = |memory: &&domain::Memory| memory.sources.iter().any(|source| source.session == session);
-            Ok(Filter::default().list(memories.bank()?, at.date()).into_iter().filter(taught).map(item).collect())
+            Ok(Filter::default()
+                .list(&memories.bank_around(session)?, at.date())
+                .into_iter()
+                .filter(taught)
+                .map(item)
+                .collect())
         })
     }
 
@@ -123,7 +128,7 @@ impl Memory {
     fn run<T>(&mut self, work: impl FnOnce(&mut Memories) -> anyhow::Result<T>) -> Result<T, Error> {
         let outcome = work(&mut self.memories);
         self.memories.release();
-        outcome.map_err(|error| Error(format!("{error:#}")))
+        outcome.map_err(|error| Error(format!("{:#}", store::trouble::explain(error))))
     }
 }
 

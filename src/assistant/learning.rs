@@ -4,8 +4,9 @@ use anyhow::{Context, Result};
 
 use super::Assistant;
 use crate::domain::{Id, Message, Session};
-use crate::memory::learn::llm::{self, Brief, Unsummarised};
+use crate::memory::learn::llm::{self, Unsummarised};
 use crate::memory::learn::{Review, Study, Transcript};
+use crate::settings::Engine;
 
 impl Assistant {
     pub fn learns_by_llm(&self) -> bool {
@@ -21,6 +22,15 @@ impl Assistant {
     pub async fn reopen(&self, session: Id) -> Result<Review> {
         let (study, _) = self.study(session, true).await?;
         self.memory.call(|memories| memories.reopen(study)).await
+    }
+
+    /// What the settings in force would make of a past session. Nothing is changed.
+    pub async fn replay(&self, session: Id) -> Result<Review> {
+        let (mut study, transcript) = self.study(session, true).await?;
+        if self.settings.memory.engine == Engine::Llm {
+            study = self.improve(study, &transcript).await?;
+        }
+        self.memory.call(|memories| memories.replay(study)).await
     }
 
     pub async fn llm_review(&self, session: Id) -> Result<Review> {
@@ -42,7 +52,7 @@ impl Assistant {
     /// Has the llm engine reword the semantic memories and profile that have changed. If it fails they stay plain lists.
     pub async fn summarise(&self) -> Result<()> {
         let Some(Ok(remote)) = &self.engine else { return Ok(()) };
-        let waiting = self.memory.call(|memories| Ok(Unsummarised::of(memories.bank()?))).await?;
+        let waiting = self.memory.call(|memories| Ok(Unsummarised::of(&memories.bank_with(&[])?))).await?;
         match waiting.summarise(remote).await {
             Ok(summaries) if !summaries.is_empty() => {
                 self.memory.call(move |memories| memories.set_summaries(summaries)).await
@@ -59,16 +69,14 @@ impl Assistant {
         };
         let (settings, subject) = (self.settings.clone(), study.clone());
         let messages: Vec<Message> = transcript.turns.iter().map(|turn| turn.message.clone()).collect();
-        let brief =
-            self.memory.call(move |memories| Ok(Brief::of(memories.bank()?, &subject, &messages, &settings))).await?;
+        let brief = self.memory.call(move |memories| memories.brief(&subject, &messages, &settings)).await?;
         Ok(llm::improve(remote, &*self.reader().await?, &brief, transcript, study, &self.settings).await)
     }
 
     async fn study(&self, id: Id, afresh: bool) -> Result<(Study, Transcript)> {
         self.reader().await?;
         let studying = self.memory.call(move |memories| {
-            let session =
-                memories.sessions_where(|session| session.id == id)?.pop().context("that session has no messages")?;
+            let session = memories.session(id)?;
             let learnt = if afresh { 0 } else { session.learnt };
             memories.study(&[Session { learnt, ..session }])?.pop().context("that session has no messages")
         });

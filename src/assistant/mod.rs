@@ -1,5 +1,6 @@
 //! A conversation: memory, a chat model and the order in which they are used. Both the terminal and `ask` drive this.
 
+mod backlog;
 mod learning;
 mod model;
 mod prompt;
@@ -74,6 +75,19 @@ impl Assistant {
             settings,
             ..self.clone()
         }
+    }
+
+    /// Another store and other settings, with the embedder that this one has loaded.
+    pub async fn elsewhere(&self, folder: PathBuf, settings: Arc<Settings>) -> Result<Self> {
+        let (reader, other) = (self.reader().await?, Self::new(folder, settings, self.on_download.clone()));
+        other.reader.get_or_init(async || Ok(reader.clone())).await;
+        other.memory.post(move |memories| memories.set_reader(reader));
+        other.load_models().await.map(|()| other)
+    }
+
+    /// Closes the store, so that its folder can be opened again or deleted.
+    pub async fn release(&self) -> Result<()> {
+        self.memory.call(|memories| memories.is_busy(true).map(|_| memories.release())).await
     }
 
     /// Loads the embedder once, downloading it if need be. Without it everything but learning still works.

@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use jiff::ZonedDateTime;
 
 use super::{Assistant, prompt};
-use crate::domain::{Id, Message, Role, SessionStatus};
+use crate::domain::{Id, MOST_MESSAGE_BYTES, Message, Role, SessionStatus, TooLong};
 use crate::memory::Given;
-use crate::memory::recall::Question;
+use crate::memory::recall::{Question, UserState};
 use crate::models::chat::{ContextFull, Piece, Turn};
 use crate::text::secrets;
 
@@ -56,6 +56,7 @@ impl Assistant {
         let mask = |text: &str| if unmasked { text.to_owned() } else { secrets::mask(text).0 };
         let message = |role, text: &str| Message::new(thread.session, role, mask(text), ZonedDateTime::now());
         match text {
+            Some(text) if text.len() > MOST_MESSAGE_BYTES => return Err(TooLong.into()),
             Some(text) => self.record(thread, message(Role::User, &text), None).await?,
             None => self.withdraw(thread, false).await?,
         }
@@ -97,6 +98,19 @@ impl Assistant {
         let transcript = self.transcript(thread, given.leaves_machine).await?;
         let mut asked = (0..transcript.len()).filter(|&index| transcript[index].role == Role::User);
         Ok(prompt::build(&transcript[..=asked.nth(message).context("that message was not saved")?], given))
+    }
+
+    /// The reply to a lone question, given this state. Nothing is stored.
+    pub async fn reply_given(&self, question: &Question, state: UserState) -> Result<String> {
+        let system = prompt::system(&self.settings.chat.system_prompt, question.now.date());
+        let asked = Message::new(Id::default(), Role::User, question.text.clone(), question.now.clone());
+        let (turns, mut reply) = (prompt::build(&[asked], &Given { state, system, ..Given::default() }), String::new());
+        let gather = |piece| match piece {
+            Piece::Text(text) => reply += &text,
+            Piece::WasReasoning => reply.clear(),
+            _ => {}
+        };
+        self.model.stream(turns, gather).await.map(|()| reply)
     }
 
     async fn answer(&self, thread: Thread, mut report: impl FnMut(Progress)) -> Result<()> {

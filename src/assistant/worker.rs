@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use tokio::sync::oneshot;
 
 use crate::memory::Memories;
+use crate::store::trouble::explain;
 
 /// The store is closed after this long without work.
 const LINGER: Duration = Duration::from_millis(250);
@@ -34,7 +35,7 @@ impl Worker {
         F: FnOnce(&mut Memories) -> Result<T> + Send + 'static,
     {
         let (sender, result) = oneshot::channel();
-        self.post(move |memories| drop(sender.send(work(memories))));
+        self.post(move |memories| drop(sender.send(work(memories).map_err(explain))));
         async { result.await.context("the memory thread has stopped; restart Tierce")? }
     }
 
@@ -52,14 +53,16 @@ fn serve(mut memories: Memories, jobs: &Receiver<Job>) {
     // `None` sleeps until there is work, so an idle interface uses no CPU.
     let (mut patience, mut worked) = (None, false);
     loop {
+        memories.make_way();
         match patience.map_or_else(|| jobs.recv().map_err(Into::into), |patience| jobs.recv_timeout(patience)) {
             Ok(Job::Work(work)) => work(&mut memories),
             Ok(Job::KeepUp(callback)) => on_caught_up = Some(callback),
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {
-                let more = if on_caught_up.is_some() { memories.catch_up() } else { Ok(false) };
+                let mut keep_up = || Ok(memories.catch_up()? || memories.tidy(jiff::Timestamp::now()).map(|()| false)?);
+                let more: Result<bool> = if on_caught_up.is_some() { keep_up() } else { Ok(false) };
                 let next = more.and_then(|more| {
-                    Ok(if more { Some(Duration::ZERO) } else { memories.is_building(false)?.then_some(LINGER) })
+                    Ok(if more { Some(Duration::ZERO) } else { memories.is_busy(false)?.then_some(LINGER) })
                 });
                 patience = next.as_ref().ok().copied().flatten();
                 worked |= patience.is_some();
@@ -75,7 +78,7 @@ fn serve(mut memories: Memories, jobs: &Receiver<Job>) {
                     // Reporting leads to more work, so an attempt that did nothing stays silent.
                     if let Some(report) = on_caught_up.as_ref().filter(|_| std::mem::take(&mut worked) || next.is_err())
                     {
-                        report(next.map(|_| 0));
+                        report(next.map(|_| 0).map_err(explain));
                     }
                 }
                 continue;

@@ -90,6 +90,8 @@ pub enum Command {
         /// Has the server's model plan the search even if local recall would do
         #[arg(long)]
         deep: bool,
+        #[command(flatten)]
+        tracing: TracingArgs,
     },
     /// Lists and changes memories
     #[command(subcommand)]
@@ -116,9 +118,34 @@ pub enum Command {
     Man { folder: Option<PathBuf> },
     /// Embeds the archive with the embedder that is set now; if it is stopped, it resumes
     Reindex,
-    /// Checks the store against its indexes
+    /// Copies the store to one file, even while it is in use
+    Backup {
+        /// Without it, the copy goes among the automatic backups
+        file: Option<PathBuf>,
+        /// Lists the automatic backups instead
+        #[arg(long, conflicts_with = "file")]
+        list: bool,
+    },
+    /// Replaces the store with a backup, even while it is in use
+    Restore {
+        /// Without it, the latest automatic backup
+        file: Option<PathBuf>,
+    },
+    /// Erases the bin, or the whole of a space, from the disk
+    #[command(group = clap::ArgGroup::new("what").required(true))]
+    Purge {
+        /// Every forgotten memory, with its sentences
+        #[arg(long, group = "what")]
+        bin: bool,
+        /// Every session, memory and automatic backup
+        #[arg(long, group = "what")]
+        everything: bool,
+    },
+    /// Measures memory on case files and public benchmarks, in throwaway stores
+    Eval(EvalArgs),
+    /// Checks the records, the indexes, the models and the provider
     Doctor {
-        /// Rebuilds both indexes first
+        /// First rebuilds all that is derived from the records
         #[arg(long)]
         repair: bool,
     },
@@ -148,6 +175,57 @@ pub struct QueryArgs {
     pub batch: bool,
 }
 
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("wanted").args(["expect", "reject"]).multiple(true))]
+pub struct TracingArgs {
+    /// Shows each step, and each candidate with the terms of its score and its fate
+    #[arg(long, conflicts_with = "deep")]
+    pub explain: bool,
+    /// Says why this memory was left out
+    #[arg(long, value_name = "ID", conflicts_with_all = ["deep", "explain"])]
+    pub why_not: Option<String>,
+    /// Adds the question and your sessions to a case file for `tierce eval`
+    #[arg(long, value_name = "FILE", conflicts_with = "batch", requires = "wanted")]
+    pub save_case: Option<PathBuf>,
+    /// Words that the case should recall; repeatable
+    #[arg(long, value_name = "WORDS", requires = "save_case")]
+    pub expect: Vec<String>,
+    /// Words that it should not; repeatable
+    #[arg(long, value_name = "WORDS", requires = "save_case")]
+    pub reject: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct EvalArgs {
+    /// Case files, or the data of LoCoMo, Memora, LongMemEval or PerMemBench as published
+    #[arg(required_unless_present = "compare")]
+    pub paths: Vec<PathBuf>,
+    /// Only the cases whose id contains this
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    pub only: String,
+    /// Lists each check that fails
+    #[arg(long)]
+    pub failures: bool,
+    /// Also measures how long memories stay in Tiers 1 and 2, for each gate and two budgets
+    #[arg(long)]
+    pub retention: bool,
+    /// Also runs with each mechanism off in turn
+    #[arg(long)]
+    pub ablate: bool,
+    /// Also runs with these settings, and compares the two; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub versus: Vec<String>,
+    /// Compares two runs that were saved with --json
+    #[arg(long, num_args = 2, value_names = ["BEFORE", "AFTER"], conflicts_with = "paths")]
+    pub compare: Vec<PathBuf>,
+    /// Has the provider answer each question, and a model judge the answer
+    #[arg(long)]
+    pub answers: bool,
+    /// The provider's model that judges, if not the one that answers
+    #[arg(long, value_name = "MODEL", requires = "answers")]
+    pub judge: Option<String>,
+}
+
 #[derive(Subcommand)]
 pub enum SessionsCommand {
     /// Lists sessions, oldest first
@@ -163,7 +241,16 @@ pub enum SessionsCommand {
     /// Names a session; with no title, it goes by its first words
     Rename { id: String, title: Vec<String> },
     /// Deletes a session's messages, and bins the memories that rest on it alone
-    Delete { id: String },
+    Delete {
+        id: String,
+        /// Erases both from the disk
+        #[arg(long)]
+        purge: bool,
+    },
+    /// Shows why the gate decided as it did, and what the session has taught
+    Explain { id: String },
+    /// Shows what the session would teach under the settings given with --set; changes nothing
+    Replay { id: String },
     /// Shows a session's review; with a flag, changes and accepts it
     Review {
         id: String,
@@ -241,7 +328,13 @@ pub enum MemoryCommand {
         text: Vec<String>,
     },
     /// Moves memories to the bin, from where they are never recalled
-    Forget(Ids),
+    Forget {
+        #[command(flatten)]
+        ids: Ids,
+        /// Erases them from the disk, with their sentences and the replies that repeated them
+        #[arg(long)]
+        purge: bool,
+    },
     /// Marks memories as no longer true, to-dos as done and events as off
     Retire(Ids),
     /// Takes memories out of the bin or out of retirement

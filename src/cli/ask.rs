@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use super::output::{Output, warn};
 use super::try_reader;
 use crate::assistant::{Assistant, Progress, Thread, Utterance};
-use crate::domain::{Id, Provenance, SessionStatus};
+use crate::domain::{Id, MOST_MESSAGE_BYTES, Provenance, SessionStatus, TooLong};
 use crate::models::chat::Piece;
 use crate::settings::UsageError;
 use crate::text::{counted, decode, harmless, secrets, sentences};
@@ -20,7 +20,11 @@ pub async fn run(assistant: &Assistant, mut text: String, remember: bool, resume
     }
     let mut piped = Vec::new();
     if !std::io::stdin().is_terminal() {
-        std::io::stdin().read_to_end(&mut piped).context("cannot read the piped input")?;
+        std::io::stdin()
+            .take(MOST_MESSAGE_BYTES as u64 + 1)
+            .read_to_end(&mut piped)
+            .context("cannot read the piped input")?;
+        anyhow::ensure!(piped.len() <= MOST_MESSAGE_BYTES, TooLong);
     }
     if !piped.trim_ascii().is_empty() {
         text = format!("{text}\n\n{}", sentences::fenced(&decode(&piped)));
@@ -78,11 +82,14 @@ pub async fn run(assistant: &Assistant, mut text: String, remember: bool, resume
             report,
         )
         .await;
-    if remember && can_learn {
-        super::import::learn_queued(assistant, Some(session), assistant.learns_by_llm()).await?;
+    let saved = assistant.memory.call(move |memories| memories.session(session)).await.ok();
+    if let Some(session) = saved.filter(|session| remember && can_learn && session.status == SessionStatus::Queued) {
+        super::import::learn(assistant, &[session], assistant.learns_by_llm()).await?;
     }
     if !reply.is_empty() || outcome.is_ok() {
         output.emit(&json!({"session": session, "reply": reply}), String::new)?;
     }
-    outcome
+    outcome?;
+    super::tidy(assistant).await;
+    Ok(())
 }

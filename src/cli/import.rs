@@ -13,16 +13,15 @@ use tempfile::TempDir;
 use super::output::{Output, bar, download_bar, warn};
 use super::try_reader;
 use crate::assistant::Assistant;
-use crate::domain::{Id, SessionStatus};
+use crate::domain::Session;
 use crate::settings::{Engine, Settings};
 use crate::text::counted;
 use crate::transfer::{Import, Summary};
 
-/// Sessions read in parallel and then committed together.
-const SESSIONS_AT_ONCE: usize = 64;
-const TEXTS_AT_ONCE: usize = 256;
-
 pub async fn run(assistant: &Assistant, paths: Vec<PathBuf>, dry_run: bool, output: Output) -> Result<()> {
+    if !dry_run {
+        super::tidy(assistant).await;
+    }
     let summary = import(assistant, paths, dry_run).await?;
     output.emit(&summary, || {
         let (stored, formats) = (summary.stored, summary.formats.iter().copied().collect::<Vec<_>>().join(", "));
@@ -73,11 +72,7 @@ pub async fn demo(settings: &Settings) -> Result<TempDir> {
     settings.memory.engine = Engine::Local;
     let assistant = Assistant::new(folder.path().to_owned(), Arc::new(settings), download_bar());
     import(&assistant, vec![file.path().to_owned()], false).await?;
-    let released = assistant.memory.call(|memories| {
-        memories.release();
-        Ok(())
-    });
-    released.await.map(|()| folder)
+    assistant.release().await.map(|()| folder)
 }
 
 async fn import(assistant: &Assistant, paths: Vec<PathBuf>, dry_run: bool) -> Result<Summary> {
@@ -98,10 +93,12 @@ async fn import(assistant: &Assistant, paths: Vec<PathBuf>, dry_run: bool) -> Re
     if dry_run {
         return Ok(summary);
     }
+    // So that words can be searched for while the rest is going on. A failure comes up again below.
+    assistant.memory.call(|memories| memories.index_words()).await.ok();
     if try_reader(assistant).await {
-        while assistant.memory.call(|memories| memories.embed_memories(TEXTS_AT_ONCE)).await? > 0 {}
+        let queued = assistant.memory.call(|memories| memories.queued(usize::MAX)).await?;
         // Years of history would cost thousands of calls, so `auto` learns them locally.
-        learn_queued(assistant, None, assistant.settings.memory.engine == Engine::Llm).await?;
+        learn(assistant, &queued, assistant.settings.memory.engine == Engine::Llm).await?;
     }
     if let Err(error) = index(assistant).await {
         warn(&format!("{error:#}. All is stored; `tierce reindex` finishes the indexes"));
@@ -110,48 +107,18 @@ async fn import(assistant: &Assistant, paths: Vec<PathBuf>, dry_run: bool) -> Re
 }
 
 /// Returns how many messages it embedded.
-async fn index(assistant: &Assistant) -> Result<usize> {
+pub async fn index(assistant: &Assistant) -> Result<usize> {
     let waiting = assistant.memory.call(|memories| memories.messages_without_vectors()).await?;
     let progress = bar("embedding", waiting as u64, "{pos}/{len} messages");
-    while let done @ 1.. = assistant.memory.call(|memories| memories.embed_messages(TEXTS_AT_ONCE)).await? {
-        progress.inc(done as u64);
-    }
-    assistant.memory.call(|memories| memories.catch_up().and_then(|_| memories.is_building(true))).await?;
-    Ok(progress.position() as usize)
+    assistant.index(|done| progress.inc(done as u64)).await.map(|()| progress.position() as usize)
 }
 
-pub async fn learn_queued(assistant: &Assistant, only: Option<Id>, by_llm: bool) -> Result<()> {
-    let queued = assistant
-        .memory
-        .call(move |memories| {
-            memories.sessions_where(|session| {
-                session.status == SessionStatus::Queued && only.is_none_or(|id| id == session.id)
-            })
-        })
-        .await?;
-    let progress = bar("learning", queued.len() as u64, "{pos}/{len} sessions");
-    let mut fell_back = Vec::new();
-    // The llm engine is told what earlier sessions taught, so it takes them one at a time.
-    for sessions in queued.chunks(if by_llm { 1 } else { SESSIONS_AT_ONCE }).map(<[_]>::to_vec) {
-        let (count, mut studies) = (sessions.len(), Vec::new());
-        for (study, transcript) in assistant.memory.call(move |memories| memories.study(&sessions)).await? {
-            studies.push(if by_llm { assistant.improve(study, &transcript).await? } else { study });
-        }
-        fell_back.extend(
-            studies
-                .iter()
-                .filter(|study| by_llm && study.engine.starts_with("local"))
-                .map(|study| study.engine.clone()),
-        );
-        assistant.memory.call(|memories| memories.learn_unreviewed(studies)).await?;
-        progress.inc(count as u64);
-    }
+pub async fn learn(assistant: &Assistant, sessions: &[Session], by_llm: bool) -> Result<()> {
+    let progress = bar("learning", sessions.len() as u64, "{pos}/{len} sessions");
+    let fell_back = assistant.learn_from(sessions, by_llm, |done| progress.inc(done as u64)).await?;
     if let Some(last) = fell_back.last() {
-        warn(&format!(
-            "{} of {} fell back; the last used the {last}",
-            fell_back.len(),
-            counted(queued.len(), "session", "sessions")
-        ));
+        let all = counted(sessions.len(), "session", "sessions");
+        warn(&format!("{} of {all} fell back; the last used the {last}", fell_back.len()));
     }
-    if by_llm { assistant.summarise().await } else { Ok(()) }
+    Ok(())
 }

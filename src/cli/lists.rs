@@ -71,7 +71,7 @@ pub fn detail(memories: &mut Memories, id: Id, output: Output) -> Result<()> {
             .iter()
             .map(|version| format!("\n  {} {}", version.held, line(bank, version, version.standing(now))))
             .collect();
-        let priority = bank.placements.get(&id).map_or(String::new(), |placement| {
+        let priority = bank.placements().get(&id).map_or(String::new(), |placement| {
             format!("\n  {}", Priority::of(&memory, placement, jiff::Timestamp::now()))
         });
         format!(
@@ -124,8 +124,11 @@ fn row(bank: &Bank, memory: &Memory, standing: Standing) -> Result<Value> {
     let mut row = serde_json::to_value(memory)?;
     row["tier"] = json!(tiers::tier(bank, memory.id));
     row["standing"] = json!(standing);
-    row["priority"] =
-        json!(bank.placements.get(&memory.id).map(|placement| Priority::of(memory, placement, jiff::Timestamp::now())));
+    row["priority"] = json!(bank.placements().get(&memory.id).map(|placement| Priority::of(
+        memory,
+        placement,
+        jiff::Timestamp::now()
+    )));
     Ok(row)
 }
 

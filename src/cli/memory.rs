@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::args::{Ids, MemoryCommand};
 use super::output::{Output, confirm, warn};
-use super::{lists, try_reader};
+use super::{keeping, lists, try_reader};
 use crate::assistant::Assistant;
 use crate::domain::Id;
-use crate::memory::{Change, Memories};
+use crate::memory::{Change, Memories, Purge};
 use crate::settings::Settings;
 use crate::text::secrets;
 
@@ -22,13 +22,20 @@ pub async fn run(assistant: &Assistant, command: MemoryCommand, output: Output) 
             );
         }
     }
+    if let MemoryCommand::Forget { ids, purge: true } = command {
+        let (ids, those) = assistant
+            .memory
+            .call(|memories| resolve(memories, ids).and_then(|ids| Ok((ids.clone(), quoted(memories, &ids)?))))
+            .await?;
+        return keeping::purge(assistant, Purge::Memories(ids), &those, output).await;
+    }
     let settings = assistant.settings.clone();
     assistant.memory.call(move |memories| perform(memories, command, &settings, output)).await
 }
 
 fn perform(memories: &mut Memories, command: MemoryCommand, settings: &Settings, output: Output) -> Result<()> {
     let now = ZonedDateTime::now();
-    let (change, Ids { ids }) = match command {
+    let (change, ids) = match command {
         MemoryCommand::List(filter) => return lists::memories(memories.bank()?, filter, output),
         MemoryCommand::Show { id } => return memories.resolve(&id).and_then(|id| lists::detail(memories, id, output)),
         MemoryCommand::Profile => return lists::profile(memories.bank()?, output),
@@ -57,7 +64,7 @@ fn perform(memories: &mut Memories, command: MemoryCommand, settings: &Settings,
                 .give_feedback(id, &query.join(" "), !irrelevant)
                 .and_then(|()| show(memories, &[id], output));
         }
-        MemoryCommand::Forget(ids) => (Change::Forget, ids),
+        MemoryCommand::Forget { ids, .. } => (Change::Forget, ids),
         MemoryCommand::Retire(ids) => (Change::Retire, ids),
         MemoryCommand::Restore(ids) => (Change::Restore, ids),
         MemoryCommand::Merge(ids) => (Change::Merge, ids),
@@ -67,19 +74,27 @@ fn perform(memories: &mut Memories, command: MemoryCommand, settings: &Settings,
         MemoryCommand::Kind { kind, ids } => (Change::Kind(kind), ids),
         MemoryCommand::Tier { tier, ids } => (Change::Tier(tier.parse().ok()), ids),
     };
-    let mut ids = ids.iter().map(|id| memories.resolve(id)).collect::<Result<Vec<_>>>()?;
-    ids.sort();
-    ids.dedup();
+    let ids = resolve(memories, ids)?;
     if change == Change::Forget {
-        let texts = ids.iter().map(|&id| Ok(format!("\"{}\"", memories.get(id)?.text))).collect::<Result<Vec<_>>>()?;
-        confirm(&format!("Forget {}?", texts.join(", ")))?;
+        confirm(&format!("Forget {}?", quoted(memories, &ids)?))?;
     }
     memories.apply(change, &ids)?;
     show(memories, &ids, output)
 }
 
+fn resolve(memories: &mut Memories, Ids { ids }: Ids) -> Result<Vec<Id>> {
+    let mut ids = ids.iter().map(|id| memories.resolve(id)).collect::<Result<Vec<_>>>()?;
+    ids.sort();
+    ids.dedup();
+    Ok(ids)
+}
+
+fn quoted(memories: &mut Memories, ids: &[Id]) -> Result<String> {
+    Ok(ids.iter().map(|&id| Ok(format!("\"{}\"", memories.get(id)?.text))).collect::<Result<Vec<_>>>()?.join(", "))
+}
+
 fn show(memories: &mut Memories, ids: &[Id], output: Output) -> Result<()> {
-    let bank = memories.bank()?;
+    let bank = &memories.bank_with(ids)?;
     ids.iter().filter_map(|&id| bank.get(id)).try_for_each(|note| lists::memory(bank, &note.memory, None, output))
 }
 

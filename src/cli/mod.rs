@@ -4,7 +4,10 @@ mod args;
 mod ask;
 mod config;
 mod doctor;
+mod eval;
+mod explain;
 mod import;
+mod keeping;
 mod lists;
 mod memory;
 mod output;
@@ -23,11 +26,13 @@ use directories::ProjectDirs;
 use self::args::{Cli, Command};
 use self::output::{Output, download_bar, warn};
 use crate::assistant::Assistant;
+use crate::memory::Purge;
 use crate::settings::{Settings, UsageError};
 use crate::{mcp, store, transfer, tui};
 
 /// The `tierce` command.
 pub fn run() -> ExitCode {
+    crate::platform::prepare_process();
     let mut cli = Cli::parse();
     cli.set = every_setting();
     let outcome = tokio::runtime::Builder::new_multi_thread()
@@ -133,13 +138,25 @@ async fn dispatch(cli: Cli) -> Result<()> {
         }
         Command::Sessions(command) => sessions::run(&start(), command, output).await,
         Command::Search { query, limit } => queries::search(&start(), query, limit, output).await,
-        Command::Recall { query, budget, deep } => queries::recall(&start(), query, budget, deep, output).await,
+        Command::Recall { query, budget, deep, tracing } => {
+            queries::recall(&start(), query, budget, deep, tracing, output).await
+        }
         Command::Memory(command) => memory::run(&start(), command, output).await,
         Command::Tune => memory::tune(&start(), output).await,
         Command::Mcp { read_only } => mcp::serve(start(), read_only).await,
         Command::Models => config::models(&start(), output).await,
         Command::Config { keys: true } => config::keys(&settings, output),
         Command::Config { keys: false } => config::show(&settings, &config, &folder, output),
+        Command::Backup { file, list } => keeping::back_up(&start(), file, list, output).await,
+        Command::Restore { file } => keeping::restore(&start(), file, output).await,
+        Command::Purge { bin: true, .. } => {
+            keeping::purge(&start(), Purge::Bin, "all that is in the bin", output).await
+        }
+        Command::Purge { .. } => {
+            keeping::purge(&start(), Purge::Everything, &format!("everything in the space `{}`", cli.space), output)
+                .await
+        }
+        Command::Eval(args) => eval::run(&start(), args, &config, &cli.set, output).await,
         Command::Doctor { repair } => doctor::run(&start(), repair, output).await,
         Command::Completions { .. } | Command::Man { .. } => Ok(()),
     }
@@ -149,4 +166,9 @@ async fn dispatch(cli: Cli) -> Result<()> {
 async fn try_reader(assistant: &Assistant) -> bool {
     assistant.load_models().await.inspect_err(|error| warn(&format!("{error:#}"))).ok();
     assistant.reader().await.is_ok()
+}
+
+/// The bin and the automatic backups are seen to in passing, and never make a command fail.
+async fn tidy(assistant: &Assistant) {
+    assistant.tidy().await.inspect_err(|error| warn(&format!("no backup was made: {error:#}"))).ok();
 }

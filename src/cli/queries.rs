@@ -5,9 +5,9 @@ use jiff::ZonedDateTime;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::args::QueryArgs;
+use super::args::{QueryArgs, TracingArgs};
 use super::output::{Output, warn};
-use super::try_reader;
+use super::{explain, try_reader};
 use crate::assistant::Assistant;
 use crate::memory::recall::{Question, UserState};
 use crate::text::{decode, shorten, times};
@@ -50,11 +50,27 @@ pub async fn recall(
     query: QueryArgs,
     budget: Option<usize>,
     deep: bool,
+    tracing: TracingArgs,
     output: Output,
 ) -> Result<()> {
-    let answer = async |question| {
-        let state = assistant.recall(question, deep).await?;
-        output.emit(&state, || readable(&state))
+    let TracingArgs { explain, why_not, save_case, expect, reject } = tracing;
+    let why_not = assistant.memory.call(|memories| why_not.map(|id| memories.resolve(&id)).transpose()).await?;
+    let answer = async |question: Question| {
+        if let Some(file) = &save_case {
+            crate::eval::save_case(assistant, &question, &expect, &reject, file).await?;
+            warn(&format!("{} now holds your chats; read it before you share it", file.display()));
+        }
+        if !explain && why_not.is_none() {
+            let state = assistant.recall(question, deep).await?;
+            return output.emit(&state, || readable(&state));
+        }
+        let (state, trace) = assistant.memory.call(move |memories| memories.explain(&question, why_not)).await?;
+        if let Some(candidate) = trace.candidates.iter().find(|candidate| Some(candidate.id) == why_not) {
+            return output.emit(candidate, || explain::candidate(candidate));
+        }
+        let mut row = serde_json::to_value(&state)?;
+        (row["floor"], row["candidates"]) = (json!(trace.floor), json!(trace.candidates));
+        output.emit(&row, || explain::recall(&state, &trace))
     };
     each_question(assistant, query, budget, output, answer).await
 }

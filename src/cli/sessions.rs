@@ -5,11 +5,12 @@ use serde_json::json;
 
 use super::args::SessionsCommand;
 use super::output::{Output, confirm};
+use super::{explain, keeping};
 use crate::assistant::Assistant;
-use crate::domain::{Id, Memory, Provenance, SessionStatus};
-use crate::memory::SessionSummary;
+use crate::domain::{Memory, Provenance, SessionStatus};
 use crate::memory::bank::Bank;
 use crate::memory::learn::Review;
+use crate::memory::{Purge, SessionSummary};
 use crate::text::counted;
 
 pub async fn run(assistant: &Assistant, command: SessionsCommand, output: Output) -> Result<()> {
@@ -43,9 +44,15 @@ pub async fn run(assistant: &Assistant, command: SessionsCommand, output: Output
                 .await?;
             summaries.iter().filter(|summary| summary.session.id == id).try_for_each(|summary| session(summary, output))
         }
-        SessionsCommand::Delete { id } => {
+        SessionsCommand::Explain { id } => show_review(&assistant.reopen(resolve(id).await?).await?, true, output),
+        SessionsCommand::Replay { id } => show_review(&assistant.replay(resolve(id).await?).await?, true, output),
+        SessionsCommand::Delete { id, purge: true } => {
+            let those = "this session and the memories that rest on it alone";
+            keeping::purge(assistant, Purge::Session(resolve(id).await?), those, output).await
+        }
+        SessionsCommand::Delete { id, purge: false } => {
             let id = resolve(id).await?;
-            let binned = memory.call(move |memories| Ok(memories.bank()?.taught_only_by(id).count())).await?;
+            let binned = memory.call(move |memories| Ok(memories.bank_around(id)?.taught_only_by(id).count())).await?;
             let those = counted(binned, "memory", "memories");
             confirm(&format!("Delete this session's messages for good, and move {those} to the bin?"))?;
             memory.call(move |memories| memories.delete_session(id)).await?;
@@ -64,7 +71,7 @@ pub async fn run(assistant: &Assistant, command: SessionsCommand, output: Output
                 let accepted = review.clone();
                 memory.call(move |memories| memories.accept(&accepted, false)).await?;
             }
-            show_review(&review, review.study.session, output)
+            show_review(&review, false, output)
         }
     }
 }
@@ -97,18 +104,8 @@ fn session(SessionSummary { session, title, messages }: &SessionSummary, output:
     })
 }
 
-fn show_review(review: &Review, id: Id, output: Output) -> Result<()> {
-    let gate = &review.decision;
-    let changes: Vec<_> =
-        review.items.iter().map(|item| json!({"text": item.describe().1, "accepted": item.accepted})).collect();
-    output.emit(&json!({"id": id, "gate": {"keep": gate.keep, "reason": gate.reason, "probability": gate.probability}, "changes": changes}), || {
-        let line = |(item, number): (&crate::memory::learn::ReviewItem, usize)| {
-            let (sign, text) = item.describe();
-            format!("\n{number:3} [{}] {sign} {text}", if item.accepted { 'x' } else { ' ' })
-        };
-        let lines: String = review.items.iter().zip(1..).map(line).collect();
-        format!("{} {:.2}  {}{lines}", if gate.keep { "KEEP" } else { "SKIP" }, gate.probability, gate.reason)
-    })
+fn show_review(review: &Review, in_full: bool, output: Output) -> Result<()> {
+    output.emit(&explain::review_row(review), || explain::review(review, in_full))
 }
 
 fn projects(bank: &Bank, output: Output) -> Result<()> {

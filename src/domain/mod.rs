@@ -14,4 +14,4 @@ pub use memory::*;
 pub use project::{Project, ProjectStatus};
 pub use quantity::{Per, Quantity, Unit};
 pub use session::*;
-pub use vector::{DIMENSIONS, Vector};
+pub use vector::{DIMENSIONS, EMBEDDER, Signs, Vector};

@@ -3,6 +3,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Id;
 
+/// Twice what the largest contexts hold.
+pub const MOST_MESSAGE_BYTES: usize = 8_000_000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("a message may have at most 8 MB, which is more than any model reads; send or import it in parts")]
+pub struct TooLong;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -30,6 +37,10 @@ pub struct Message {
 impl Message {
     pub fn new(session: Id, role: Role, text: String, at: ZonedDateTime) -> Self {
         Self { id: Id::random(), session, role, text, at, name: None, source_id: None }
+    }
+
+    pub fn ensure_fits(&self) -> Result<(), TooLong> {
+        if self.text.len() > MOST_MESSAGE_BYTES { Err(TooLong) } else { Ok(()) }
     }
 }
 

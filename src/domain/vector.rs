@@ -1,6 +1,11 @@
 use std::sync::Arc;
 
+/// The built-in model, in whose space all memories lie.
+pub const EMBEDDER: &str = "Xenova/all-MiniLM-L6-v2";
 pub const DIMENSIONS: usize = 384;
+
+/// A bit for each dimension.
+pub type Signs = [u8; DIMENSIONS / 8];
 
 /// A direction in the embedder's space, packed to a byte a dimension.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +38,14 @@ impl Vector {
         &self.bytes
     }
 
+    pub fn signs(&self) -> Signs {
+        let mut signs = [0; DIMENSIONS / 8];
+        for (bits, bytes) in signs.iter_mut().zip(self.bytes.chunks(8)) {
+            *bits = bytes.iter().fold(0, |bits, byte| bits << 1 | byte >> 7);
+        }
+        signs
+    }
+
     /// The components, at unit length.
     pub fn values(&self) -> impl Iterator<Item = f32> {
         self.bytes.iter().map(|&byte| f32::from(byte as i8) * self.inverse_norm)
@@ -48,8 +61,13 @@ impl Vector {
     }
 }
 
+#[multiversion::multiversion(targets("x86_64+avx2"))]
 fn dot(a: &[u8], b: &[u8]) -> i32 {
-    a.iter().zip(b).map(|(&a, &b)| i32::from(a as i8) * i32::from(b as i8)).sum()
+    let mut sum = 0;
+    for (&a, &b) in a.iter().zip(b) {
+        sum += i32::from(a as i8) * i32::from(b as i8);
+    }
+    sum
 }
 
 fn inverse_norm(bytes: &[u8]) -> f32 {

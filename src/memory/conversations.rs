@@ -5,10 +5,11 @@ use heed::RwTxn;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
-use super::bank::{Bank, REDACTED};
+use super::bank::Bank;
+use super::cards::Tag;
 use super::note::Note;
 use super::recall::UserState;
-use super::{Memories, Messages, learn, settle};
+use super::{Archive, Memories, learn, settle};
 use crate::domain::{Forgetting, Id, Message, Role, Session, SessionStatus};
 use crate::store::{Claim, Store};
 use crate::text::words::Terms;
@@ -37,9 +38,10 @@ pub struct SessionSummary {
 impl Memories {
     /// Puts a message on disk. The session is created with its first one.
     pub fn record(&mut self, message: &Message, status: SessionStatus, given: Option<&Given>) -> Result<()> {
+        message.ensure_fits()?;
         self.change(None, |bank, store, txn| {
-            let known = bank.sessions.get(&message.session).map(|note| note.session.status);
-            if known.is_none() {
+            bank.fetch_sessions(Archive(store, txn), [message.session])?;
+            if bank.session(message.session).is_none() {
                 bank.put_session(Session::new(message.session, message.at.clone(), status), None);
             }
             // Another window may have reviewed it meanwhile.
@@ -68,19 +70,15 @@ impl Memories {
             return Ok(None);
         };
         let is_forgotten = |id: &Id| self.bank.get(*id).is_some_and(|note| note.memory.forgotten.is_some());
-        given
-            .state
-            .lines
-            .iter_mut()
-            .filter(|line| line.memories.iter().any(is_forgotten))
-            .for_each(|line| line.text = REDACTED.to_owned());
-        given.state.write();
+        given.state.leave_out(is_forgotten);
         Ok(Some(given))
     }
 
     /// Takes back the replies to the user's last message and, with `and_message`, that message too.
     pub fn withdraw(&mut self, session: Id, and_message: bool) -> Result<()> {
         self.change(None, |bank, store, txn| {
+            bank.fetch_sessions(Archive(store, txn), [session])?;
+            bank.fetch(Archive(store, txn), Archive(store, txn).citing_session(session)?)?;
             let (turns, messages) = (store.turns(txn, session)?, store.transcript(txn, session)?);
             let last =
                 messages.iter().rposition(|message| message.role == Role::User).context("there is no message yet")?;
@@ -110,44 +108,40 @@ impl Memories {
 
     /// The latest messages that the user typed into Tierce, oldest first.
     pub fn typed_lately(&mut self) -> Result<Vec<String>> {
-        let store = self.store()?;
-        let txn = store.read()?;
-        self.refresh(&store, &txn)?;
-        let is_typed = |message: &Message| {
-            self.bank.sessions.get(&message.session).is_some_and(|note| note.session.source_format.is_none())
-        };
-        let latest =
-            store.messages_from(&txn, store.message_count(&txn)?.saturating_sub(200))?.collect::<Result<Vec<_>>>()?;
-        let typed = latest
-            .into_iter()
-            .map(|(_, message)| message)
-            .filter(|message| message.role == Role::User && is_typed(message));
-        Ok(typed
-            .filter(|message| !message.text.is_empty() && self.bank.redacted(message, false) == message.text)
-            .map(|message| message.text)
-            .collect())
+        self.looking(|bank, archive| {
+            let mut latest = latest_messages(bank, archive)?;
+            latest.retain(|message| {
+                let is_typed = bank.session(message.session).is_some_and(|note| note.session.source_format.is_none());
+                is_typed && message.role == Role::User && bank.redacted(message, false) == message.text
+            });
+            Ok(latest.into_iter().map(|message| message.text).filter(|text| !text.is_empty()).collect())
+        })
     }
 
     /// The one with the message that was written last.
     pub fn latest_session(&mut self) -> Result<Session> {
-        let store = self.store()?;
-        let txn = store.read()?;
-        self.refresh(&store, &txn)?;
-        let mut newest: Option<((Timestamp, u32), &Session)> = None;
-        for session in self.bank.sessions.values().map(|note| &note.session).filter(|session| session.is_listed()) {
-            let Some(seq) = store.turns(&txn, session.id)?.pop() else { continue };
-            let written = store.message(&txn, seq)?.map(|message| ((message.at.timestamp(), seq), session));
-            newest = [newest, written].into_iter().flatten().max_by_key(|(at, _)| *at);
-        }
-        newest.map(|(_, session)| session.clone()).context("there is no session to continue yet; leave out --continue")
+        self.looking(|bank, archive @ Archive(store, txn)| {
+            latest_messages(bank, archive)?;
+            let mut newest: Option<((Timestamp, u32), &Session)> = None;
+            for session in bank.sessions().map(|note| &note.session).filter(|session| session.is_listed()) {
+                let Some(seq) = store.turns(txn, session.id)?.pop() else { continue };
+                let written = store.message(txn, seq)?.map(|message| ((message.at.timestamp(), seq), session));
+                newest = [newest, written].into_iter().flatten().max_by_key(|(at, _)| *at);
+            }
+            newest
+                .map(|(_, session)| session.clone())
+                .context("there is no session to continue yet; leave out --continue")
+        })
     }
 
     /// The one session whose id starts with `prefix`.
     pub fn resolve_session(&mut self, prefix: &str) -> Result<Id> {
-        match &self.sessions_where(|session| session.is_listed() && session.id.starts_with(prefix))?[..] {
-            [session] => Ok(session.id),
+        let mut matching = self.looking(|_, archive| archive.tagged(Tag::Session, usize::MAX))?;
+        matching.retain(|id| id.starts_with(prefix));
+        match matching[..] {
+            [id] => Ok(id),
             [] => bail!("no session has the id `{prefix}`; `tierce sessions list` shows the ids"),
-            several => bail!("{} sessions have ids that start with `{prefix}`; give more of the id", several.len()),
+            _ => bail!("{} sessions have ids that start with `{prefix}`; give more of the id", matching.len()),
         }
     }
 
@@ -189,7 +183,8 @@ impl Memories {
 
     /// An empty title gives it its first words back.
     pub fn rename_session(&mut self, session: Id, title: &str) -> Result<()> {
-        self.change(None, |bank, _, _| {
+        self.change(None, |bank, store, txn| {
+            bank.fetch_sessions(Archive(store, txn), [session])?;
             bank.update_session(session, |note| {
                 note.session.title = Some(one_line(title)).filter(|title| !title.is_empty())
             });
@@ -203,17 +198,26 @@ impl Memories {
         let (settings, _claim) = (self.settings.clone(), self.claims.remove(&session));
         self.change(Some("forget what a deleted session taught"), |bank, store, txn| {
             delete(bank, store, txn, session)?;
-            settle(bank, Timestamp::now(), &settings);
+            settle(bank, Archive(store, txn), Timestamp::now(), &settings)?;
             Ok(())
         })
     }
 }
 
+/// Those that were stored last. Their sessions are brought into the bank.
+fn latest_messages(bank: &mut Bank, archive @ Archive(store, txn): Archive) -> Result<Vec<Message>> {
+    let rows = store.messages_from(txn, store.message_count(txn)?.saturating_sub(200))?;
+    let messages: Vec<Message> = rows.map(|row| Ok(row?.1)).collect::<Result<_>>()?;
+    bank.fetch_sessions(archive, messages.iter().map(|message| message.session)).map(|()| messages)
+}
+
 /// Bins the memories that rest on the session alone. The versions before them came from elsewhere, and stay as history.
 pub(super) fn bin_lessons(bank: &mut Bank, store: &Store, txn: &RwTxn, session: Id) -> Result<()> {
-    let at = Timestamp::now();
+    let (at, archive) = (Timestamp::now(), Archive(store, txn));
+    bank.fetch_sessions(archive, [session])?;
+    bank.fetch(archive, archive.citing_session(session)?)?;
     for memory in bank.taught_only_by(session).map(|note| note.memory.clone()).collect::<Vec<_>>() {
-        let echoes = learn::echoes(&Messages(store, txn), &memory)?;
+        let echoes = learn::echoes(archive, &memory)?;
         bank.update(memory.id, |memory| memory.forgotten = Some(Forgetting { at, echoes }));
     }
     Ok(())

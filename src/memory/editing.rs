@@ -6,19 +6,20 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::bank::Bank;
 use super::learn::{Intent, Learner, Proposal, extract};
 use super::note::Note;
-use super::{Memories, Messages, settle};
+use super::{Archive, Memories, settle};
 use crate::domain::{Feedback, Form, Id, Memory, Moment, Origin, Quantity, Stance, Unit};
 use crate::models::reader::Sense;
 use crate::text::dates::{Calendar, Lean};
 use crate::text::{amounts, secrets};
 
 pub const GONE: &str = "that memory no longer exists, or is from this session and waits for its review";
+const LONGEST: usize = 100_000;
 
 impl Memories {
     /// The one memory whose id starts with `prefix`.
     pub fn resolve(&mut self, prefix: &str) -> Result<Id> {
-        let matching: Vec<Id> =
-            self.bank()?.notes().map(|note| note.memory.id).filter(|id| id.starts_with(prefix)).collect();
+        let mut matching = self.ids()?;
+        matching.retain(|id| id.starts_with(prefix));
         match matching[..] {
             [id] => Ok(id),
             [] => bail!("no memory has the id `{prefix}`; `tierce memory list` shows the ids"),
@@ -27,7 +28,7 @@ impl Memories {
     }
 
     pub fn get(&mut self, id: Id) -> Result<Memory> {
-        memory(self.bank()?, id)
+        memory(&self.bank_with(&[id])?, id)
     }
 
     /// Keeps the text as it is, secrets included, since the user asks for exactly that.
@@ -41,7 +42,7 @@ impl Memories {
         proposal.intent = Intent::Add;
         let settings = self.settings.clone();
         self.change(Some(label), |bank, store, txn| {
-            Learner { archive: &Messages(store, txn), settings: &settings }.consolidate(bank, &[&proposal], None)?;
+            Learner { archive: Archive(store, txn), settings: &settings }.consolidate(bank, &[&proposal], None)?;
             let Memory { id, text, private, origin, learnt, .. } = proposal.note.memory.clone();
             let repeated = || bank.live().max_by(|a, b| likeness(a, &proposal).total_cmp(&likeness(b, &proposal)));
             let id = bank.get(id).or_else(repeated).context("nothing was added")?.memory.id;
@@ -50,14 +51,14 @@ impl Memories {
                     (memory.text, memory.origin, memory.private) = (text, origin, memory.private || private)
                 });
             }
-            settle(bank, learnt, &settings);
+            settle(bank, Archive(store, txn), learnt, &settings)?;
             memory(bank, id)
         })
     }
 
     /// The memory keeps its id, and takes its stance, amount or date from the new text.
     pub fn edit(&mut self, id: Id, text: &str, now: &ZonedDateTime) -> Result<Memory> {
-        let old = self.bank()?.get(id).cloned().context(GONE)?;
+        let old = self.bank_with(&[id])?.get(id).cloned().context(GONE)?;
         let note = self.reworded(old, text, now)?;
         self.alter("edit a memory", &[id], |bank, _| {
             bank.put(note);
@@ -128,6 +129,10 @@ impl Memories {
     pub(super) fn understand(&self, text: &str, now: &ZonedDateTime) -> Result<Proposal> {
         let text = text.trim();
         ensure!(!text.is_empty(), "a memory needs some text");
+        ensure!(
+            text.len() <= LONGEST,
+            "a memory may have at most {LONGEST} bytes; keep a long text in a file, and attach it"
+        );
         let read = self
             .reader
             .as_deref()

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::note::Note;
-use super::{Memories, settle};
+use super::{Archive, Memories, settle};
 use crate::domain::Operation;
 use crate::models::reader::Sense;
 
@@ -30,6 +30,7 @@ impl Memories {
             };
             let (number, operation) = from.last(txn)?.with_context(|| format!("there is nothing to {verb}"))?;
             from.delete(txn, &number)?;
+            bank.fetch(Archive(store, txn), operation.before.iter().map(|(id, _)| *id))?;
             let mut reverse = Vec::new();
             for (id, wanted) in operation.before {
                 let present = bank.get(id).cloned();
@@ -40,12 +41,12 @@ impl Memories {
                 }
                 reverse.push((id, present.map(|note| note.memory)));
             }
-            to.put(
+            store.push_operation(
                 txn,
-                &(to.len(txn)? as u32),
+                to,
                 &Operation { before: reverse, label: operation.label.clone(), ..operation },
             )?;
-            settle(bank, Timestamp::now(), &settings);
+            settle(bank, Archive(store, txn), Timestamp::now(), &settings)?;
             Ok(operation.label)
         })
     }

@@ -6,11 +6,11 @@ use anyhow::Result;
 use heed::{RoTxn, RwTxn};
 
 use super::Stored;
-use super::bank::{Bank, Personal};
+use super::bank::{Archive, Bank, Personal};
 use super::note::Note;
 use crate::domain::{
-    Forgetting, Form, Id, Memory, Message, Outcome, Placement, Project, ProjectStatus, Provenance, Retirement, Session,
-    SessionStatus,
+    Feedback, Forgetting, Form, Id, Memory, Message, Outcome, Placement, Project, ProjectStatus, Provenance,
+    Retirement, Session, SessionStatus,
 };
 use crate::models::reader::Sense;
 use crate::store::Store;
@@ -24,7 +24,8 @@ pub fn merge_session(
     stored: &mut Stored,
 ) -> Result<()> {
     let (session, messages) = told_apart(store, txn, session, messages)?;
-    let (id, known) = (session.id, bank.sessions.get(&session.id).map(|note| note.session.clone()));
+    bank.fetch_sessions(Archive(store, txn), [session.id])?;
+    let (id, known) = (session.id, bank.session(session.id).map(|note| note.session.clone()));
     match &known {
         Some(known) if known.status == SessionStatus::Purged => return Ok(()),
         Some(_) if session.status == SessionStatus::Purged => {
@@ -82,6 +83,9 @@ pub fn merge_memory(bank: &mut Bank, mut memory: Memory, placement: Option<Place
     let progress = |memory: &Memory| {
         (memory.forgotten.is_some(), memory.changed, memory.retired.is_some(), memory.origin, memory.sources.len())
     };
+    if memory.evidence.iter().chain([&memory.id]).any(|id| bank.personal.purged.contains(id)) {
+        return false;
+    }
     let (id, known) = (memory.id, bank.get(memory.id).map(|note| &note.memory));
     let is_new = known.is_none();
     if known.is_none_or(|known| progress(&memory) > progress(known)) {
@@ -89,8 +93,8 @@ pub fn merge_memory(bank: &mut Bank, mut memory: Memory, placement: Option<Place
         let overtaken =
             known.and_then(|known| known.retired.clone()).filter(|retired| Some(retired.at) > memory.changed);
         memory.retired = memory.retired.or(overtaken);
-        bank.placements.extend(placement.map(|placement| (id, placement)));
         bank.put(Note::new(memory, Sense::blank()));
+        placement.into_iter().for_each(|placement| bank.place(id, placement));
     } else if let Some(retired) = memory
         .retired
         .filter(|retired| known.is_some_and(|known| known.retired.is_none() && Some(retired.at) > known.changed))
@@ -145,11 +149,14 @@ pub fn fold_twins(bank: &mut Bank, own: &HashSet<Id>) {
 }
 
 pub fn merge_personal(own: &mut Personal, other: Personal) {
-    let feedback: Vec<_> = other.feedback.into_iter().filter(|feedback| !own.feedback.contains(feedback)).collect();
-    own.feedback.extend(feedback);
-    own.summaries.extend(other.summaries);
+    // Its summaries and anchor may have been made from what has been purged here.
+    let is_clean = own.purged.is_subset(&other.purged);
+    own.purged.extend(other.purged);
+    let is_new = |feedback: &Feedback| !own.feedback.contains(feedback) && !own.purged.contains(&feedback.memory);
+    own.feedback.extend(other.feedback.into_iter().filter(is_new).collect::<Vec<_>>());
+    own.summaries.extend(other.summaries.into_iter().filter(|_| is_clean));
     own.policy = own.policy.take().or(other.policy);
-    if own.anchor.is_empty() {
+    if own.anchor.is_empty() && is_clean {
         own.anchor = other.anchor;
     }
 }

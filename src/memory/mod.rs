@@ -1,7 +1,11 @@
 //! The facade over learning, recall and tiers. It works without a screen and without a chat model.
 
 pub mod bank;
+#[cfg(test)]
+mod benching;
 pub mod browse;
+mod cards;
+mod checkup;
 mod clients;
 mod conversations;
 mod editing;
@@ -11,8 +15,10 @@ pub mod learn;
 mod merging;
 pub mod note;
 pub mod profile;
+mod purge;
 pub mod recall;
 mod records;
+mod safekeeping;
 mod semantic;
 mod sessions;
 mod shaping;
@@ -27,18 +33,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use heed::{RoTxn, RwTxn};
 use jiff::ZonedDateTime;
 
-use self::bank::Bank;
+use self::bank::{Archive, Bank};
+pub use self::checkup::{Finding, Severity};
 pub use self::conversations::{Given, SessionSummary};
-use self::learn::{Archive, Turn};
-use self::recall::{Hit, Plan, Question, Recaller, UserState, View};
+use self::learn::Turn;
+pub use self::purge::{Purge, Purged};
+use self::recall::{Hit, Plan, Question, Recaller, Trace, UserState, View};
 pub use self::records::{Record, Stored};
 pub use self::shaping::Change;
-pub use self::upkeep::{Finding, Severity};
-use crate::domain::{Id, Message, Project, ProjectStatus};
+use crate::domain::{Id, Project, ProjectStatus};
 use crate::models::reader::Reader;
 use crate::models::retriever::{self, Retriever};
 use crate::settings::Settings;
@@ -52,22 +59,19 @@ pub struct Memories {
     reader: Option<Arc<Reader>>,
     retriever: Option<Arc<Retriever>>,
     bank: Bank,
-    /// The store's count of commits when the bank was last in step with it.
+    /// In a large store, all of it, for as long as a list needs that.
+    whole: Option<Bank>,
+    /// The store's mark when the bank was last in step with it. Each change draws a new one at random.
     generation: Option<u64>,
     /// The bank with unreviewed sessions applied, and the generation and message count that it was made at.
     provisional: Option<((Option<u64>, u32), Bank)>,
     /// Messages of unreviewed sessions, so that each is read only once.
     turns: HashMap<Id, Turn>,
     claims: HashMap<Id, Claim>,
-    forest_builder: Option<JoinHandle<Result<()>>>,
-}
-
-struct Messages<'a>(&'a Store, &'a RoTxn<'a>);
-
-impl Archive for Messages<'_> {
-    fn visit(&self, visit: &mut dyn FnMut(&Message)) -> Result<()> {
-        self.0.messages_from(self.1, 0)?.try_for_each(|row| row.map(|(_, message)| visit(&message)))
-    }
+    /// A build of the vector index, or a backup.
+    background: Option<JoinHandle<Result<()>>>,
+    /// When the bin and the backups were last seen to.
+    tidied: Option<jiff::Timestamp>,
 }
 
 impl Memories {
@@ -84,7 +88,9 @@ impl Memories {
             provisional: None,
             turns: HashMap::new(),
             claims: HashMap::new(),
-            forest_builder: None,
+            whole: None,
+            background: None,
+            tidied: None,
         }
     }
 
@@ -99,35 +105,63 @@ impl Memories {
         self.retriever = Some(Arc::new(retriever)).filter(|_| self.settings.recall.archive_vectors);
     }
 
-    /// Closes the store, unless an index is being built in it. The next call reopens it.
+    /// Closes the store, unless work is going on in the background. The next call reopens it.
     pub fn release(&mut self) {
-        if self.forest_builder.is_none() {
+        if self.background.is_none() {
             self.store = None;
         }
     }
 
-    /// What has been reviewed and committed, by this process or any other.
+    /// Closes the store if another process is waiting for it, or if its map must grow. No transaction may be open.
+    pub fn make_way(&mut self) {
+        if self.store.as_ref().is_some_and(|store| store.should_close()) {
+            self.close();
+        }
+    }
+
+    /// All that has been reviewed and committed, by this process or any other. In a large store this reads much.
     pub fn bank(&mut self) -> Result<&Bank> {
         let store = self.store()?;
-        self.refresh(&store, &*store.read()?)?;
-        Ok(&self.bank)
+        let txn = store.read()?;
+        self.refresh(&store, &txn)?;
+        self.load_whole(Archive(&store, &txn))
+    }
+
+    /// The bank at rest, with these memories too.
+    pub fn bank_with(&mut self, ids: &[Id]) -> Result<Bank> {
+        self.looking(|bank, archive| bank.fetch(archive, ids.iter().copied()).map(|()| std::mem::take(bank)))
+    }
+
+    /// The bank at rest, with the memories that cite a session too.
+    pub fn bank_around(&mut self, session: Id) -> Result<Bank> {
+        let ids = self.looking(|_, archive| archive.citing_session(session))?;
+        self.bank_with(&ids)
     }
 
     pub fn recall(&mut self, question: &Question, plan: Option<Plan>) -> Result<UserState> {
-        self.with_recaller(&question.now, question.leaves_machine, |recaller| recaller.recall(question, plan))
+        self.with_recaller(&question.now, question.leaves_machine, |recaller| recaller.recall(question, plan, None))
+    }
+
+    /// Recall, with the score and the fate of each memory that it looked at, and of `also`.
+    pub fn explain(&mut self, question: &Question, also: Option<Id>) -> Result<(UserState, Trace)> {
+        let mut trace = Trace::including(also);
+        let recall = |recaller: &Recaller| recaller.recall(question, None, Some(&mut trace));
+        self.with_recaller(&question.now, question.leaves_machine, recall).map(|state| (state, trace))
     }
 
     /// With `leaves_machine`, whatever is private or not to be remembered stays out.
     pub fn search(&mut self, text: &str, now: &ZonedDateTime, limit: usize, leaves_machine: bool) -> Result<Vec<Hit>> {
-        self.with_recaller(now, leaves_machine, |recaller| recaller.search_archive(text, limit))
+        self.with_recaller(now, leaves_machine, |recaller| recaller.search_archive(text, limit, None))
     }
 
-    /// A copy of the bank for a screen to draw from, and how many messages are archived.
-    pub fn snapshot(&mut self) -> Result<(Bank, usize)> {
+    /// A copy of the bank for a screen to draw from, and how many messages are archived. `None` asks for all of it.
+    pub fn snapshot(&mut self, shown: Option<&[Id]>) -> Result<(Bank, usize)> {
+        let bank = match shown {
+            Some(ids) => self.bank_with(ids).inspect(|_| self.whole = None)?,
+            None => self.bank()?.clone(),
+        };
         let store = self.store()?;
-        let txn = store.read()?;
-        self.refresh(&store, &txn)?;
-        Ok((self.bank.clone(), store.message_count(&txn)? as usize))
+        Ok((bank, store.message_count(&*store.read()?)? as usize))
     }
 
     fn with_recaller<T>(
@@ -141,6 +175,8 @@ impl Memories {
         self.refresh(&store, &txn)?;
         self.refresh_provisional(&store, &txn)?;
         let bank = self.provisional.as_ref().map_or(&self.bank, |(_, bank)| bank);
+        // Worked out here, where they are kept, and not anew in each copy that a recall makes.
+        bank.semantic();
         let view = View { bank, settings: &self.settings, now: now.into(), leaves_machine };
         let matches = store.embedder(&txn)?.0 == retriever::name(&self.settings.embedding);
         let retriever = self.retriever.as_deref().filter(|_| matches);
@@ -148,21 +184,62 @@ impl Memories {
     }
 
     fn store(&mut self) -> Result<Arc<Store>> {
+        // While a caller further up holds the store, it cannot be opened again.
+        if self.store.as_ref().is_some_and(|store| Arc::strong_count(store) == 1) {
+            self.make_way();
+        }
         let store = match self.store.take() {
             Some(store) => store,
-            None => Arc::new(Store::open(&self.folder)?),
+            None => Arc::new(Store::open(&self.folder).and_then(|store| self.catalogued(store))?),
         };
         Ok(self.store.insert(store).clone())
+    }
+
+    fn catalogued(&self, store: Store) -> Result<Store> {
+        if store.meta(&*store.read()?, "catalogue")? != Some(cards::VERSION) {
+            let mut txn = store.write()?;
+            cards::refile(&self.whole_of(Archive(&store, &txn))?, &store, &mut txn)?;
+            store.commit(txn)?;
+        }
+        Ok(store)
+    }
+
+    fn close(&mut self) {
+        self.store.take().inspect(|store| store.stop_growing());
+        // Whatever it left undone is due again later.
+        self.is_busy(true).ok();
     }
 
     fn refresh(&mut self, store: &Store, txn: &RoTxn) -> Result<()> {
         let generation = Some(store.meta(txn, "generation")?.unwrap_or(0));
         if generation != self.generation {
-            self.bank = Bank::load(store, txn)
-                .context("a record in the store is damaged; restore the data folder from a backup or an export")?;
-            self.generation = generation;
+            self.bank = Bank::load(Archive(store, txn), &self.settings.tiers)?;
+            (self.generation, self.whole) = (generation, None);
         }
         Ok(())
+    }
+
+    fn load_whole(&mut self, archive: Archive) -> Result<&Bank> {
+        if self.bank.is_partial() && self.whole.is_none() {
+            let mut whole = self.bank.clone();
+            whole.fetch_everything(archive)?;
+            self.whole = Some(whole);
+        }
+        Ok(self.whole.as_ref().unwrap_or(&self.bank))
+    }
+
+    /// Straight from the store, and kept nowhere.
+    fn whole_of(&self, archive: Archive) -> Result<Bank> {
+        let mut bank = Bank::load(archive, &self.settings.tiers)?;
+        bank.fetch_everything(archive).map(|()| bank)
+    }
+
+    /// Work on a copy of the bank that is thrown away.
+    fn looking<T>(&mut self, work: impl FnOnce(&mut Bank, Archive) -> Result<T>) -> Result<T> {
+        let store = self.store()?;
+        let txn = store.read()?;
+        self.refresh(&store, &txn)?;
+        work(&mut self.bank.clone(), Archive(&store, &txn))
     }
 
     /// One transaction. With a label, what it does to memories can be undone.
@@ -177,34 +254,33 @@ impl Memories {
         let mut bank = self.bank.clone();
         let outcome = work(&mut bank, &store, &mut txn)?;
         bank.save(&self.bank, label, &store, &mut txn)?;
-        let generation = self.generation.unwrap_or(0) + 1;
+        let generation: u64 = rand::random();
         store.set_meta(&mut txn, "generation", &generation)?;
-        txn.commit()
-            .with_context(|| format!("cannot write to {}; check that the disk has room", self.folder.display()))?;
-        (self.bank, self.generation) = (bank, Some(generation));
+        let mut whole = self.whole.take();
+        whole.iter_mut().for_each(|whole| whole.absorb(&bank));
+        let bank = bank.at_rest(Archive(&store, &txn), &self.settings.tiers)?;
+        store.commit(txn)?;
+        (self.bank, self.whole, self.generation) = (bank, whole, Some(generation));
         Ok(outcome)
     }
 }
 
 /// Brings all that depends on the memories back in step with them.
-fn settle(bank: &mut Bank, now: jiff::Timestamp, settings: &Settings) {
-    for project in bank.projects.values().cloned().collect::<Vec<_>>() {
-        // A label is the user's words too.
-        if bank.notes().any(|note| {
-            note.memory.forgotten.is_some()
-                && note.memory.project == Some(project.id)
-                && note.memory.value_or_text() == project.label
-        }) {
-            bank.projects.insert(
-                project.id,
-                Project { label: "(forgotten)".to_owned(), status: ProjectStatus::Completed, ..project },
-            );
-        }
+fn settle(bank: &mut Bank, archive: Archive, now: jiff::Timestamp, settings: &Settings) -> Result<()> {
+    // A label is the user's words too.
+    let binned = bank.notes().map(|note| &note.memory).filter(|memory| memory.forgotten.is_some());
+    let named = |memory: &crate::domain::Memory| {
+        bank.projects.get(&memory.project?).filter(|project| project.label == memory.value_or_text()).cloned()
+    };
+    for project in binned.filter_map(named).collect::<Vec<_>>() {
+        let label = "(forgotten)".to_owned();
+        bank.projects.insert(project.id, Project { label, status: ProjectStatus::Completed, ..project });
     }
-    learn::draw_insights(bank);
+    learn::draw_insights(bank, archive)?;
     tiers::rebalance(bank, &[], now, &settings.tiers);
     if !bank.personal.summaries.is_empty() {
         let wanted: Vec<Id> = bank.semantic().iter().map(|semantic| semantic.id).chain([profile::id(bank)]).collect();
         bank.personal.summaries.retain(|id, _| wanted.contains(id));
     }
+    Ok(())
 }

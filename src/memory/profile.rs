@@ -55,7 +55,7 @@ pub fn facet(note: &Note) -> Option<Facet> {
 
 /// By facet, the most important first.
 pub fn members(bank: &Bank) -> Vec<(Facet, &Note)> {
-    let mut members: Vec<(Facet, &Note)> = bank.live().filter_map(|note| Some((facet(note)?, note))).collect();
+    let mut members: Vec<(Facet, &Note)> = bank.active().filter_map(|note| Some((facet(note)?, note))).collect();
     members.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.memory.importance.total_cmp(&a.1.memory.importance)));
     members
 }
@@ -76,6 +76,6 @@ pub fn of(bank: &Bank, now: Moment) -> Profile {
 }
 
 pub fn embedding(bank: &Bank) -> Option<Vector> {
-    let members = bank.live().filter(|note| facet(note).is_some() && !note.sense.is_blank());
+    let members = bank.active().filter(|note| facet(note).is_some() && !note.sense.is_blank());
     Vector::blend(members.map(|note| (&note.sense.text, note.memory.importance)))
 }

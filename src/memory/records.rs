@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bank::{Bank, Personal};
 use super::merging::{fold_twins, merge_memory, merge_personal, merge_project, merge_session};
-use super::{Memories, settle};
+use super::{Archive, Memories, learn, settle};
 use crate::domain::{Id, Memory, Message, Placement, Project, Session};
 use crate::store::Store;
 
@@ -35,7 +35,7 @@ impl Memories {
         let store = self.store()?;
         let txn = store.read()?;
         self.refresh(&store, &txn)?;
-        let bank = &self.bank;
+        let bank = self.load_whole(Archive(&store, &txn))?;
         for note in bank.sessions_in_order() {
             write(Record::Session {
                 session: note.session.clone(),
@@ -45,7 +45,7 @@ impl Memories {
         for note in bank.notes() {
             write(Record::Memory {
                 memory: Box::new(note.memory.clone()),
-                placement: bank.placements.get(&note.memory.id).cloned(),
+                placement: bank.placements().get(&note.memory.id).cloned(),
             })?;
         }
         bank.projects.values().try_for_each(|project| write(Record::Project { project: project.clone() }))?;
@@ -61,6 +61,7 @@ impl Memories {
                         merge_session(bank, store, txn, session, messages, stored)?
                     }
                     Record::Memory { memory, placement } => {
+                        bank.fetch(Archive(store, txn), [memory.id])?;
                         stored.memories += usize::from(merge_memory(bank, *memory, placement))
                     }
                     Record::Project { project } => merge_project(bank, project),
@@ -71,7 +72,7 @@ impl Memories {
         };
         let mut counted = *stored;
         *stored = if dry_run {
-            let (mut bank, store) = (self.bank()?.clone(), self.store()?);
+            let (mut bank, store) = (self.bank_with(&[])?, self.store()?);
             merge(&mut bank, &store, &mut store.write()?, &mut counted)?
         } else {
             self.change(None, |bank, store, txn| merge(bank, store, txn, &mut counted))?
@@ -79,13 +80,24 @@ impl Memories {
         Ok(())
     }
 
+    pub fn ids(&mut self) -> Result<Vec<Id>> {
+        self.looking(|_, Archive(store, txn)| store.tables.memories.ids(txn))
+    }
+
     /// After another store's records have been merged in. `own` are the memories that were here before.
     pub fn reconcile(&mut self, own: &HashSet<Id>) -> Result<()> {
         let settings = self.settings.clone();
-        self.change(None, |bank, _, _| {
+        self.change(None, |bank, store, txn| {
+            let archive = Archive(store, txn);
+            bank.fetch_everything(archive)?;
             fold_twins(bank, own);
-            let latest = bank.placements.values().map(|placement| placement.last_used).max();
-            settle(bank, latest.unwrap_or_else(jiff::Timestamp::now), &settings);
+            // What another store has purged goes to the bin here, and from there off the disk.
+            for id in bank.personal.purged.clone() {
+                bank.get(id).is_some().then(|| learn::bin(bank, archive, id, jiff::Timestamp::now())).transpose()?;
+            }
+            learn::draw_all_insights(bank, archive)?;
+            let latest = bank.placements().values().map(|placement| placement.last_used).max();
+            settle(bank, Archive(store, txn), latest.unwrap_or_else(jiff::Timestamp::now), &settings)?;
             Ok(())
         })
     }

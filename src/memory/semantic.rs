@@ -38,7 +38,7 @@ impl Semantic {
 
 pub fn aggregate(bank: &Bank) -> Vec<Semantic> {
     let mut groups: BTreeMap<String, Vec<&Note>> = BTreeMap::new();
-    for note in bank.live().filter(|note| note.memory.origin != Origin::Derived) {
+    for note in bank.active().filter(|note| note.memory.origin != Origin::Derived) {
         let memory = &note.memory;
         let title = match (&memory.form, memory.project.and_then(|id| bank.projects.get(&id)), &memory.about) {
             (Form::Entry { .. } | Form::Item { .. } | Form::Document | Form::Task { .. } | Form::Verbatim, ..) => {

@@ -5,9 +5,9 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use super::bank::Bank;
 use super::editing::GONE;
-use super::learn::{self, Archive, Intent, Learner};
+use super::learn::{self, Intent, Learner};
 use super::note::Note;
-use super::{Memories, Messages, settle};
+use super::{Archive, Memories, settle};
 use crate::domain::{Form, Id, Kind, Memory, Origin, Outcome, Retirement};
 use crate::models::reader::Sense;
 use crate::text::{counted, shorten};
@@ -91,11 +91,13 @@ impl Memories {
         ensure!(!request.note.key.is_empty(), "name what to forget, such as a person or a subject");
         let settings = self.settings.clone();
         self.change(Some("forget a topic"), |bank, store, txn| {
-            let before = bank.clone();
-            Learner { archive: &Messages(store, txn), settings: &settings }.consolidate(bank, &[&request], None)?;
-            settle(bank, now.timestamp(), &settings);
-            let is_binned = |note: &&Note| bank.get(note.memory.id).is_some_and(|note| note.memory.forgotten.is_some());
-            Ok(before.live().filter(is_binned).map(|note| note.memory.text.clone()).collect())
+            Learner { archive: Archive(store, txn), settings: &settings }.consolidate(bank, &[&request], None)?;
+            settle(bank, Archive(store, txn), now.timestamp(), &settings)?;
+            let binned =
+                bank.touched().iter().filter(|&&id| bank.get(id).is_some_and(|note| note.memory.forgotten.is_some()));
+            let before =
+                binned.filter_map(|&id| store.tables.memories.get(txn, id).transpose()).collect::<Result<Vec<_>>>()?;
+            Ok(before.into_iter().filter(Memory::is_live).map(|memory| memory.text).collect())
         })
     }
 
@@ -103,15 +105,16 @@ impl Memories {
         &mut self,
         label: &str,
         ids: &[Id],
-        work: impl FnOnce(&mut Bank, &dyn Archive) -> Result<()>,
+        work: impl FnOnce(&mut Bank, Archive) -> Result<()>,
     ) -> Result<()> {
         let (settings, now) = (self.settings.clone(), Timestamp::now());
         self.change(Some(label), |bank, store, txn| {
+            bank.fetch_with_predecessors(Archive(store, txn), ids, usize::MAX)?;
             ensure!(ids.iter().all(|&id| bank.get(id).is_some()), GONE);
             ids.iter().for_each(|&id| bank.update(id, |memory| memory.unreviewed_from = None));
-            work(bank, &Messages(store, txn))?;
+            work(bank, Archive(store, txn))?;
             ids.iter().for_each(|&id| bank.update(id, |memory| memory.changed = Some(now)));
-            settle(bank, now, &settings);
+            settle(bank, Archive(store, txn), now, &settings)?;
             Ok(())
         })
     }

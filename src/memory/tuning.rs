@@ -29,7 +29,7 @@ pub struct Tuning {
 impl Memories {
     pub fn tune(&mut self, now: &ZonedDateTime) -> Result<Tuning> {
         let reader = self.reader.clone().context(NO_READER)?;
-        self.bank()?;
+        self.bank_with(&[])?;
         let view = View { bank: &self.bank, settings: &self.settings, now: now.into(), leaves_machine: false };
         let helpful = self
             .bank

@@ -2,6 +2,9 @@
 //!
 //! The model is int8, whose output depends on the other texts of a batch, so every text runs alone.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
 use rten::{Model, ModelOptions, NodeId};
@@ -11,7 +14,7 @@ use tokenizers::{Tokenizer, TruncationParams};
 use super::hub::{OnDownload, Repository};
 use crate::domain::{DIMENSIONS, Vector};
 
-pub const NAME: &str = "Xenova/all-MiniLM-L6-v2";
+pub const NAME: &str = crate::domain::EMBEDDER;
 const WEIGHTS: &str = "onnx/model_quantized.onnx";
 const MAX_TOKENS: usize = 256;
 /// More than the window can hold; it spares the tokenizer the rest of a long paste.
@@ -23,12 +26,15 @@ const OUTPUTS: [&str; LAYERS] = [
     "last_hidden_state",
 ];
 pub const LAYERS: usize = 3;
+const MOST_RECENT: usize = 4096;
 
 pub struct Embedder {
     model: Model,
     tokenizer: Tokenizer,
     inputs: Vec<NodeId>,
     outputs: Vec<NodeId>,
+    /// A sentence that the reader has just read is often wanted again: as a message, a memory or a search.
+    recent: Mutex<HashMap<String, Vector>>,
 }
 
 pub struct Tokens {
@@ -36,16 +42,15 @@ pub struct Tokens {
     pub offsets: Vec<(usize, usize)>,
     /// For each layer, one row a token.
     pub layers: Vec<Vec<f32>>,
+    pub sentence: Vector,
 }
 
-impl Tokens {
-    pub fn sentence_vector(&self) -> Vector {
-        let mut sum = [0.0; DIMENSIONS];
-        for row in self.layers[LAYERS - 1].chunks_exact(DIMENSIONS) {
-            sum.iter_mut().zip(row).for_each(|(total, value)| *total += value);
-        }
-        Vector::new(&sum)
+fn mean(rows: &[f32]) -> Vector {
+    let mut sum = [0.0; DIMENSIONS];
+    for row in rows.chunks_exact(DIMENSIONS) {
+        sum.iter_mut().zip(row).for_each(|(total, value)| *total += value);
     }
+    Vector::new(&sum)
 }
 
 impl Embedder {
@@ -64,7 +69,7 @@ impl Embedder {
         tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
         let nodes = |names: [&str; 3]| names.iter().map(|name| model.node_id(name)).collect::<Result<Vec<_>, _>>();
         let (inputs, outputs) = (nodes(["input_ids", "attention_mask", "token_type_ids"])?, nodes(OUTPUTS)?);
-        Ok(Self { model, tokenizer, inputs, outputs })
+        Ok(Self { model, tokenizer, inputs, outputs, recent: Mutex::default() })
     }
 
     pub fn is_cached() -> bool {
@@ -72,7 +77,12 @@ impl Embedder {
     }
 
     pub fn embed(&self, text: &str) -> Result<Vector> {
-        Ok(self.tokens(text)?.sentence_vector())
+        let known = self.recent().get(text).cloned();
+        known.map_or_else(|| Ok(self.tokens(text)?.sentence), Ok)
+    }
+
+    fn recent(&self) -> MutexGuard<'_, HashMap<String, Vector>> {
+        self.recent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn tokens(&self, text: &str) -> Result<Tokens> {
@@ -85,8 +95,14 @@ impl Embedder {
         let values = [ids, NdTensor::full(shape, 1), NdTensor::zeros(shape)];
         let inputs = self.inputs.iter().copied().zip(values.map(Into::into)).collect();
         let layers = self.model.run(inputs, &self.outputs, None)?.into_iter();
-        let layers = layers.map(|layer| Ok(Tensor::<f32>::try_from(layer)?.into_data())).collect::<Result<_>>()?;
-        Ok(Tokens { offsets: encoding.get_offsets().to_vec(), layers })
+        let layers: Vec<Vec<f32>> =
+            layers.map(|layer| Ok(Tensor::<f32>::try_from(layer)?.into_data())).collect::<Result<_>>()?;
+        let (sentence, mut recent) = (mean(&layers[LAYERS - 1]), self.recent());
+        if recent.len() >= MOST_RECENT {
+            recent.clear();
+        }
+        recent.extend((text.len() <= MAX_BYTES).then(|| (text.to_owned(), sentence.clone())));
+        Ok(Tokens { offsets: encoding.get_offsets().to_vec(), layers, sentence })
     }
 }
 

@@ -23,6 +23,7 @@ pub struct Settings {
     pub gate: Gate,
     pub recall: Recall,
     pub tiers: Tiers,
+    pub backup: Backup,
     pub calendar: Calendar,
     pub interface: Interface,
     pub providers: BTreeMap<String, Provider>,
@@ -114,6 +115,13 @@ pub struct Tiers {
     pub key_memories: usize,
     pub buffer: usize,
     pub drift: f32,
+    pub in_memory: usize,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Backup {
+    pub keep: usize,
+    pub every_days: u32,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -6,7 +6,10 @@ use anyhow::Result;
 use heed::{RoTxn, RwTxn};
 
 use super::Store;
+use super::trouble::is_lack_of_room;
+use super::words::Busy;
 use crate::domain::{Id, Message, Vector};
+use crate::text::words::Terms;
 
 /// A message's number in this store, counted from 0 without gaps. Both indexes refer to messages by it.
 pub type Seq = u32;
@@ -29,7 +32,15 @@ impl Store {
         let Some(message) = self.message(txn, seq)? else { return Ok(()) };
         self.tables.turns.delete(txn, &[message.session.as_bytes(), &seq.to_be_bytes()].concat())?;
         self.tables.given.set(txn, message.id, None)?;
-        Ok(self.tables.messages.put(txn, &seq, &Message { text: String::new(), name: None, ..message })?)
+        self.replace_message(txn, seq, &Message { text: String::new(), name: None, ..message })
+    }
+
+    /// Its vector, if it has one yet, becomes a blank that is near nothing.
+    pub fn replace_message(&self, txn: &mut RwTxn, seq: Seq, message: &Message) -> Result<()> {
+        if let Some(length) = self.tables.message_vectors.get(txn, &seq)?.map(<[u8]>::len) {
+            self.tables.message_vectors.put(txn, &seq, &vec![0; length])?;
+        }
+        Ok(self.tables.messages.put(txn, &seq, message)?)
     }
 
     pub fn message_count(&self, txn: &RoTxn) -> Result<Seq> {
@@ -69,7 +80,7 @@ impl Store {
 
     /// Drops the vectors of the last model. The forest goes first, so that a crash between the two leaves no mixture.
     pub fn change_embedder(&self, txn: &mut RwTxn, embedder: &(String, usize)) -> Result<()> {
-        self.forest.clear()?;
+        self.forest.clear().or_else(|_| self.forest.delete())?;
         self.tables.message_vectors.clear(txn)?;
         self.set_meta(txn, "embedder", embedder)
     }
@@ -90,31 +101,80 @@ impl Store {
         for seq in candidates {
             cosines.extend(self.similarity(txn, seq, query)?.map(|cosine| (seq, cosine)));
         }
-        for row in self.tables.message_vectors.range(txn, &(built..))? {
-            let (seq, stored) = row?;
-            cosines.insert(seq, query.cosine_to_bytes(stored));
-        }
+        cosines.extend(self.cosines_from(txn, built, query)?);
         Ok(cosines)
     }
 
-    /// BM25 scores for the terms, best first. The index catches up first.
+    pub fn cosines_from(&self, txn: &RoTxn, first: Seq, query: &Vector) -> Result<Vec<(Seq, f32)>> {
+        let rows = self.tables.message_vectors.range(txn, &(first..))?;
+        rows.map(|row| Ok(row.map(|(seq, stored)| (seq, query.cosine_to_bytes(stored)))?)).collect()
+    }
+
+    /// BM25 scores for the terms, best first, among the messages that have been indexed.
     pub fn matching(&self, txn: &RoTxn, terms: &[&str], limit: usize) -> Result<Vec<(Seq, f32)>> {
-        self.index_words(txn)?;
-        self.words.search(terms, limit)
+        self.words.search(terms, limit).or_else(|_| {
+            self.words.clear()?;
+            self.index_words(txn)?;
+            self.words.search(terms, limit)
+        })
     }
 
+    /// Every message that has all of the terms, in order, whether or not it has been indexed.
+    pub fn messages_with(&self, txn: &RoTxn, terms: &Terms) -> Result<Vec<Message>> {
+        if terms.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (indexed, holders) = self.words.holding(terms).unwrap_or_default();
+        let found = holders.into_iter().filter_map(|seq| self.message(txn, seq).transpose());
+        let all = found.chain(self.messages_from(txn, indexed)?.map(|row| Ok(row?.1)));
+        all.filter(|row| row.as_ref().map_or(true, |message| terms.is_within(&Terms::of(&message.text)))).collect()
+    }
+
+    /// Brings the word index up to date, from the start if it is damaged.
     pub fn index_words(&self, txn: &RoTxn) -> Result<()> {
-        self.words.catch_up(self.message_count(txn)?, |first| self.messages_from(txn, first))
+        let catch_up = || {
+            self.words.catch_up(self.message_count(txn)?, |first| self.messages_from(txn, first))?;
+            // Counted first, since both only grow.
+            let indexed = self.words.count()?;
+            anyhow::ensure!(indexed <= self.message_count(&*self.read()?)?, "the word index is of another store");
+            Ok(())
+        };
+        match catch_up() {
+            Err(error) if !(error.is::<Busy>() || error.is::<heed::Error>() || is_lack_of_room(&error)) => {
+                self.words.clear().and_then(|()| catch_up())
+            }
+            outcome => outcome,
+        }
     }
 
+    /// Before a search. A write to the index takes longer than a recall, so none is made for the asking session alone.
+    pub fn index_words_outside(&self, txn: &RoTxn, session: Option<Id>) -> Result<()> {
+        let mut behind = self.messages_from(txn, self.words.count().unwrap_or(0))?;
+        if session.is_some() && behind.all(|row| row.is_ok_and(|(_, message)| Some(message.session) == session)) {
+            return Ok(());
+        }
+        // On a full disk, what is indexed can still be searched.
+        self.index_words(txn).or_else(|error| if is_lack_of_room(&error) { Ok(()) } else { Err(error) })
+    }
+
+    /// It has fallen far behind, or is damaged.
     pub fn forest_is_due(&self) -> Result<bool> {
-        Ok(self.vector_count(&*self.read()?)? >= self.forest.count().unwrap_or(Seq::MAX - FOREST_BATCH) + FOREST_BATCH)
+        let (planted, vectors) = (self.forest.count(), self.vector_count(&*self.read()?)?);
+        Ok(planted.map_or(true, |planted| planted > vectors || planted + FOREST_BATCH <= vectors))
     }
 
     /// Slow, but it has an environment of its own and so never holds up a message.
     pub fn grow_forest(&self) -> Result<()> {
-        let txn = self.read()?;
+        let (planted, txn) = (self.forest.count(), self.read()?);
+        let vectors = self.vector_count(&txn)?;
+        if !planted.is_ok_and(|planted| planted <= vectors) {
+            self.forest.delete()?;
+        }
         self.forest.extend(|first| Ok(self.tables.message_vectors.range(&txn, &(first..))?.map(|row| Ok(row?))))
+    }
+
+    pub fn stop_growing(&self) {
+        self.forest.stop.store(true, std::sync::atomic::Ordering::Relaxed);
     }
 
     /// How many messages the word index and the forest hold. Either fails if that index is damaged.

@@ -15,7 +15,7 @@ impl Claim {
     /// `None` if another holds it.
     pub fn take(folder: &Path, session: Id) -> Option<Self> {
         let path = folder.join(format!("session-{session}.lock"));
-        let lock = super::create_private(folder).and_then(|()| File::create(&path)).ok()?;
+        let lock = crate::platform::create_private(folder).and_then(|()| File::create(&path)).ok()?;
         lock.try_lock().ok().map(|()| Self { path, _lock: lock })
     }
 }

@@ -2,31 +2,35 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use arroy::distances::BinaryQuantizedCosine as Signs;
 use arroy::{Database, Reader, Writer};
-use heed::{CommitOrAbort, Env, RoTxn, WithoutTls};
+use heed::{CommitOrAbort, RoTxn};
 use rand::prelude::*;
 
 use super::Seq;
+use super::environment::Environment;
+use super::trouble::commit_point;
 use crate::domain::Vector;
 
 const TREES: usize = 16;
 const VISITED: NonZeroUsize = NonZeroUsize::new(30_000).unwrap();
-const REMEDY: &str = "the vector index is damaged; `tierce doctor --repair` rebuilds it";
 
-type Opened = (Env<WithoutTls>, Database<'static, Signs>);
+type Opened = (Arc<Environment>, Database<'static, Signs>);
 
 pub struct Forest {
     folder: PathBuf,
     opened: Mutex<Option<Opened>>,
+    /// Ends a build early, leaving the forest as it was.
+    pub stop: AtomicBool,
 }
 
 impl Forest {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, opened: Mutex::new(None) }
+        Self { folder, opened: Mutex::new(None), stop: AtomicBool::new(false) }
     }
 
     /// It holds the messages numbered below this.
@@ -60,15 +64,28 @@ impl Forest {
             let (seq, bytes) = row?;
             writer.add_item(&mut txn, seq, &Vector::from_bytes(bytes).values().collect::<Vec<_>>())?;
         }
-        writer.builder(&mut StdRng::seed_from_u64(0)).n_trees(TREES).build(&mut txn)?;
-        Ok(txn.commit()?)
+        let (mut rng, is_stopped) = (StdRng::seed_from_u64(0), || self.stop.load(Ordering::Relaxed));
+        match writer.builder(&mut rng).n_trees(TREES).cancel(is_stopped).build(&mut txn) {
+            Err(_) if is_stopped() => return Ok(()),
+            built => built?,
+        }
+        commit_point()?;
+        txn.commit()?;
+        env.fill_out()
+    }
+
+    /// For when it cannot even be opened.
+    pub fn delete(&self) -> Result<()> {
+        self.opened.lock().unwrap_or_else(PoisonError::into_inner).take();
+        Ok(super::remove(&self.folder)?)
     }
 
     pub fn clear(&self) -> Result<()> {
         let (env, database) = self.open()?;
         let mut txn = env.write_txn()?;
         database.clear(&mut txn)?;
-        Ok(txn.commit()?)
+        txn.commit()?;
+        env.fill_out()
     }
 
     fn with_reader<T: Default>(&self, read: impl FnOnce(&RoTxn, &Reader<Signs>) -> Result<T>) -> Result<T> {
@@ -79,7 +96,7 @@ impl Forest {
         let txn = env.read_txn()?;
         match Reader::open(&txn, 0, database) {
             Err(arroy::Error::MissingMetadata(_)) => Ok(T::default()),
-            reader => read(&txn, &reader.context(REMEDY)?),
+            reader => read(&txn, &reader?),
         }
     }
 
@@ -88,11 +105,12 @@ impl Forest {
         if let Some(opened) = &*opened {
             return Ok(opened.clone());
         }
-        let env = super::open_environment(&self.folder, 0).context(REMEDY)?;
+        let env = Arc::new(Environment::open(&self.folder, 0)?);
+        env.ensure_length(1.0)?;
         let database = env.open_databases_and_commit(env.read_txn()?, |opener, txn| {
             opener.open_database(txn, None).map(CommitOrAbort::<_, ()>::Commit)
         })?;
-        let database = database.unwrap_commit().context(REMEDY)?;
+        let database = database.unwrap_commit().context("it has no table")?;
         Ok(opened.insert((env, database)).clone())
     }
 }

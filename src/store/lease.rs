@@ -1,6 +1,6 @@
 //! Lets one process have the store to itself while others stay running.
 //!
-//! Every open store holds a shared lock on `store.lock`, and long-lived processes close the store whenever they are idle.
+//! Every open store holds a shared lock on `store.lock`, and long-lived processes close it when idle or asked to.
 //! Whoever needs it alone first takes `request.lock`, which stops anyone from reopening, and then waits for the rest to
 //! let go. Both are locks of the operating system, so a dead process leaves none behind.
 
@@ -13,7 +13,9 @@ use anyhow::{Result, bail};
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Lease {
-    _locks: Vec<File>,
+    _store: File,
+    request: File,
+    is_exclusive: bool,
 }
 
 impl Lease {
@@ -21,7 +23,13 @@ impl Lease {
         let (request, store) = files(folder)?;
         request.lock_shared()?;
         store.lock_shared()?;
-        Ok(Self { _locks: vec![store] })
+        request.unlock()?;
+        Ok(Self { _store: store, request, is_exclusive: false })
+    }
+
+    /// Whether another process is waiting to have the store alone.
+    pub fn is_wanted(&self) -> bool {
+        !self.is_exclusive && self.request.try_lock_shared().map(|()| self.request.unlock()).is_err()
     }
 
     pub fn exclusive(folder: &Path) -> Result<Self> {
@@ -30,7 +38,7 @@ impl Lease {
         let started = Instant::now();
         loop {
             match store.try_lock() {
-                Ok(()) => return Ok(Self { _locks: vec![store, request] }),
+                Ok(()) => return Ok(Self { _store: store, request, is_exclusive: true }),
                 Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => {
                     std::thread::sleep(Duration::from_millis(20))
                 }

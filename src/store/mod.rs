@@ -1,40 +1,51 @@
-//! LMDB holds the truth. The two indexes are derived from it, record how far they have got, and can be deleted.
+//! LMDB holds the truth. The indexes are derived from it, record how far they have got, and can be deleted.
 
 mod archive;
+mod backup;
+mod catalogue;
 mod claim;
+mod copy;
+mod environment;
 mod forest;
+mod format;
 mod lease;
 mod tables;
+pub mod trouble;
 mod words;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use heed::{Env, EnvOpenOptions, RoTxn, RwTxn, WithoutTls};
+use anyhow::{Context, Result};
+use heed::{RoTxn, RwTxn, WithoutTls};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::archive::Seq;
+pub use self::backup::{Backup, Occasion, backups};
+pub use self::catalogue::Card;
 pub use self::claim::Claim;
+use self::environment::Environment;
 use self::forest::Forest;
+pub use self::format::FORMAT;
 use self::lease::Lease;
-pub use self::tables::Table;
 use self::tables::Tables;
+use self::trouble::{Damaged, InFolder};
 use self::words::WordIndex;
+use crate::domain::Operation;
+use crate::platform;
 
-/// The version of what is on disk and in an export, apart from the crate's version.
-pub const FORMAT: u32 = 1;
 pub const DEFAULT_SPACE: &str = "personal";
-/// Address space, not disk: the file grows as it is used.
-const MAP_SIZE: usize = if usize::BITS < 64 { 1 << 30 } else { 64 << (usize::BITS / 2 - 2) };
+const RECORDS: &str = "records";
+const INDEX: &str = "index";
 
 pub struct Store {
-    env: Env<WithoutTls>,
+    folder: PathBuf,
+    env: Environment,
     pub tables: Tables,
     words: WordIndex,
     forest: Forest,
     /// Dropped last, once everything above is closed.
-    _lease: Lease,
+    lease: Lease,
 }
 
 /// Each space is a store of its own under the data folder.
@@ -44,33 +55,33 @@ pub fn space_folder(data: &Path, space: &str) -> PathBuf {
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
-        let open = || {
-            create_private(folder)?;
-            let lease = Lease::shared(folder)?;
-            let env = open_environment(&folder.join("records"), Tables::COUNT)?;
-            let tables = Tables::open(&env)?;
-            let index = folder.join("index");
-            let store = Self {
-                words: WordIndex::new(index.join("words")),
-                forest: Forest::new(index.join("vectors")),
-                env,
-                tables,
-                _lease: lease,
-            };
-            store.check_format()?;
-            anyhow::Ok(store)
-        };
-        open().with_context(|| format!("cannot open the store in {}", folder.display()))
+        within(folder, || Self::under(Lease::shared(folder)?, folder))
     }
 
-    /// Deletes both indexes, once every other process has let go of the store. They are rebuilt on next use.
+    /// Waits until every other process has let go, and keeps them out.
+    pub fn open_alone(folder: &Path) -> Result<Self> {
+        within(folder, || Self::under(Lease::exclusive(folder)?, folder))
+    }
+
+    /// Deletes both indexes, which are rebuilt on next use.
     pub fn drop_indexes(folder: &Path) -> Result<()> {
-        let _alone = Lease::exclusive(folder)?;
-        let index = folder.join("index");
-        if index.exists() {
-            std::fs::remove_dir_all(&index).with_context(|| format!("cannot delete {}", index.display()))?;
-        }
-        Ok(())
+        within(folder, || Lease::exclusive(folder).and_then(|_alone| Ok(remove(&folder.join(INDEX))?)))
+    }
+
+    /// Deletes all that the store holds, damaged or not. The records go last, so that a stop halfway leaves them whole.
+    pub fn erase(folder: &Path) -> Result<()> {
+        within(folder, || {
+            let _alone = Lease::exclusive(folder)?;
+            [INDEX, backup::FOLDER].iter().try_for_each(|name| remove(&folder.join(name)))?;
+            format::unmark(folder)?;
+            remove(&folder.join(RECORDS))?;
+            Ok(platform::sync_folder(folder)?)
+        })
+    }
+
+    /// It should be closed: another process wants it alone, or its map must grow.
+    pub fn should_close(&self) -> bool {
+        self.env.is_cramped() || self.lease.is_wanted()
     }
 
     pub fn read(&self) -> Result<RoTxn<'_, WithoutTls>> {
@@ -81,61 +92,57 @@ impl Store {
         Ok(self.env.write_txn()?)
     }
 
+    pub fn commit(&self, txn: RwTxn) -> Result<()> {
+        trouble::commit_point()?;
+        txn.commit().with_context(|| format!("cannot write to {}", self.folder.display()))
+    }
+
     pub fn meta<T: DeserializeOwned>(&self, txn: &RoTxn, key: &str) -> Result<Option<T>> {
         let value = self.tables.meta.get(txn, key)?.map(serde_json::from_slice);
-        value.transpose().with_context(|| format!("the record `{key}` is damaged"))
+        value.transpose().context(Damaged("a record cannot be read"))
     }
 
     pub fn set_meta(&self, txn: &mut RwTxn, key: &str, value: &impl Serialize) -> Result<()> {
         Ok(self.tables.meta.put(txn, key, &serde_json::to_vec(value)?)?)
     }
 
-    fn check_format(&self) -> Result<()> {
-        let format: Option<u32> = self.meta(&*self.read()?, "format")?;
-        match format {
-            Some(FORMAT) => Ok(()),
-            Some(other) => {
-                bail!("it has format {other}, and this version of Tierce reads format {FORMAT}; upgrade Tierce")
-            }
-            None => {
-                let mut txn = self.write()?;
-                self.set_meta(&mut txn, "format", &FORMAT)?;
-                self.set_meta(&mut txn, "embedder", &(crate::models::embedder::NAME, crate::domain::DIMENSIONS))?;
-                Ok(txn.commit()?)
-            }
-        }
+    /// Adds to the undo or redo log, and gives the operation's number.
+    pub fn push_operation(&self, txn: &mut RwTxn, log: &tables::Journal, operation: &Operation) -> Result<u32> {
+        let last = log.remap_data_type::<heed::types::DecodeIgnore>().last(txn)?;
+        let number = last.map_or(0, |(number, ())| number + 1);
+        log.put(txn, &number, operation)?;
+        Ok(number)
+    }
+
+    fn under(lease: Lease, folder: &Path) -> Result<Self> {
+        format::ensure_openable(folder)?;
+        let env = Environment::open(&folder.join(RECORDS), Tables::COUNT)?;
+        // LMDB may leave a few free pages at the end unwritten.
+        env.ensure_length(0.66)?;
+        let store = Self {
+            tables: Tables::open(&env)?,
+            words: WordIndex::new(folder.join(INDEX).join("words")),
+            forest: Forest::new(folder.join(INDEX).join("vectors")),
+            folder: folder.to_owned(),
+            env,
+            lease,
+        };
+        store.bring_up_to_date(&format::MIGRATIONS)?;
+        format::mark(folder)?;
+        Ok(store)
     }
 }
 
-fn open_environment(folder: &Path, databases: u32) -> Result<Env<WithoutTls>> {
-    create_private(folder)?;
-    // SAFETY: only LMDB touches these files while they are mapped; they are deleted only under an exclusive lease.
-    let env =
-        unsafe { EnvOpenOptions::new().read_txn_without_tls().map_size(MAP_SIZE).max_dbs(databases).open(folder)? };
-    env.clear_stale_readers()?;
-    Ok(env)
+fn within<T>(folder: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome = platform::create_private(folder).map_err(Into::into).and_then(|()| work());
+    outcome.with_context(|| InFolder(folder.display().to_string()))
 }
 
-fn create_private(folder: &Path) -> std::io::Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_newer_format_is_refused_by_name() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
-        let mut txn = store.write().unwrap();
-        store.set_meta(&mut txn, "format", &7).unwrap();
-        txn.commit().unwrap();
-        drop(store);
-        let error = format!("{:#}", Store::open(folder.path()).err().unwrap());
-        assert!(error.contains("format 7") && error.contains("upgrade"), "{error}");
+/// A file or a folder, if it is there.
+fn remove(path: &Path) -> std::io::Result<()> {
+    trouble::commit_point()?;
+    match if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) } {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
     }
 }

@@ -1,56 +1,69 @@
-//! The archive's word index, in tantivy. Its commit payload is the number of messages that it holds.
+//! The archive's word index, in tantivy. It holds the messages numbered below its count of documents.
 
+use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use tantivy::collector::TopDocs;
+use anyhow::{Result, ensure};
+use tantivy::collector::{DocSetCollector, TopDocs};
 use tantivy::directory::MmapDirectory;
-use tantivy::query::BooleanQuery;
+use tantivy::query::{BooleanQuery, Query, TermQuery};
 use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
-use tantivy::{Index, IndexReader, IndexWriter, ReloadPolicy, TantivyError, Term, doc};
+use tantivy::{DocAddress, Index, IndexReader, IndexWriter, ReloadPolicy, Searcher, TantivyError, Term, doc};
 
 use super::Seq;
+use super::trouble::commit_point;
 use crate::domain::Message;
-use crate::text::words;
+use crate::platform;
+use crate::text::words::{self, Terms};
 
 const SEQ: Field = Field::from_field_id(0);
 const TERMS: Field = Field::from_field_id(1);
 const WRITER_BYTES: usize = 20_000_000;
-const REMEDY: &str = "the word index is damaged; `tierce doctor --repair` rebuilds it";
+
+/// The indexes whose checksums this process has seen to be right. tantivy can panic on a damaged segment.
+static VERIFIED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+#[derive(Debug, thiserror::Error)]
+#[error("another Tierce process is holding the word index; try again when it has finished")]
+pub struct Busy;
 
 pub struct WordIndex {
     folder: PathBuf,
-    opened: OnceLock<(Index, IndexReader)>,
+    opened: Mutex<Option<(Index, IndexReader)>>,
 }
 
 impl WordIndex {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, opened: OnceLock::new() }
+        Self { folder, opened: Mutex::new(None) }
+    }
+
+    /// As this process last saw it.
+    pub fn count(&self) -> Result<Seq> {
+        Ok(self.open()?.1.searcher().num_docs() as Seq)
     }
 
     pub fn catch_up<M>(&self, total: Seq, messages_from: impl Fn(Seq) -> Result<M>) -> Result<()>
     where
         M: Iterator<Item = Result<(Seq, Message)>>,
     {
-        let reader = &self.open()?.1;
-        if reader.searcher().num_docs() >= u64::from(total) {
+        let (index, reader) = self.open()?;
+        if self.count()? >= total || reader.reload().is_ok() && self.count()? >= total {
             return Ok(());
         }
-        let mut writer = self.writer()?;
+        let mut writer = writer(&index)?;
         // Counted again under the writer's lock: another process may have done the work meanwhile.
-        let mut count = self.count()?;
-        for row in messages_from(count)? {
+        reader.reload()?;
+        for row in messages_from(self.count()?)? {
             let (seq, message) = row?;
             writer.add_document(doc!(SEQ => u64::from(seq), TERMS => words::terms(&message.text).join(" ")))?;
-            count = seq + 1;
         }
-        let mut commit = writer.prepare_commit()?;
-        commit.set_payload(&count.to_string());
-        commit.commit()?;
+        commit_point()?;
+        writer.commit()?;
         writer.wait_merging_threads()?;
-        reader.reload().context(REMEDY)
+        Ok(reader.reload()?)
     }
 
     /// Term queries are built directly, since the query parser rejects much of what people type.
@@ -58,58 +71,82 @@ impl WordIndex {
         let query =
             BooleanQuery::new_multiterms_query(terms.iter().map(|term| Term::from_field_text(TERMS, term)).collect());
         let searcher = self.open()?.1.searcher();
-        let hits = searcher.search(&query, &TopDocs::with_limit(limit).order_by_score())?;
-        let columns = searcher
-            .segment_readers()
-            .iter()
-            .map(|segment| segment.fast_fields().u64("seq"))
-            .collect::<Result<Vec<_>, _>>()?;
-        Ok(hits
-            .into_iter()
-            .filter_map(|(score, at)| Some((columns[at.segment_ord as usize].first(at.doc_id)? as Seq, score)))
-            .collect())
+        let (hits, seq) = (searcher.search(&query, &TopDocs::with_limit(limit).order_by_score())?, seqs(&searcher)?);
+        Ok(hits.into_iter().filter_map(|(score, at)| Some((seq(at)?, score))).collect())
+    }
+
+    /// The count, and the messages that have every one of the terms.
+    pub fn holding(&self, terms: &Terms) -> Result<(Seq, BTreeSet<Seq>)> {
+        let has = |term: &String| -> Box<dyn Query> {
+            Box::new(TermQuery::new(Term::from_field_text(TERMS, term), IndexRecordOption::Basic))
+        };
+        let searcher = self.open()?.1.searcher();
+        let hits = searcher.search(&BooleanQuery::intersection(terms.iter().map(has).collect()), &DocSetCollector)?;
+        Ok((searcher.num_docs() as Seq, hits.into_iter().filter_map(seqs(&searcher)?).collect()))
     }
 
     pub fn verify(&self) -> Result<Seq> {
-        let ((index, reader), count) = (self.open()?, self.count()?);
-        reader.reload().context(REMEDY)?;
-        ensure!(
-            index.validate_checksum().context(REMEDY)?.is_empty() && reader.searcher().num_docs() >= u64::from(count),
-            REMEDY
-        );
-        Ok(count)
+        let (index, reader) = self.open()?;
+        reader.reload()?;
+        ensure_intact(&index)?;
+        self.count()
     }
 
-    fn count(&self) -> Result<Seq> {
-        self.open()?.0.load_metas().context(REMEDY)?.payload.map_or(Ok(0), |payload| payload.parse().context(REMEDY))
+    pub fn clear(&self) -> Result<()> {
+        self.opened.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let _turn = self.take_turn()?;
+        Ok(super::remove(&self.folder)?)
     }
 
-    /// One writer serves all processes, so it is taken for each write and waited for when busy.
-    fn writer(&self) -> Result<IndexWriter> {
-        for _ in 0..1200 {
-            match self.open()?.0.writer_with_num_threads(1, WRITER_BYTES) {
-                Err(TantivyError::LockFailure(..)) => std::thread::sleep(Duration::from_millis(25)),
-                writer => return Ok(writer?),
-            }
+    /// Two processes that both found no index would each write an empty one.
+    fn take_turn(&self) -> Result<File> {
+        platform::create_private(self.folder.parent().unwrap_or(&self.folder))?;
+        Ok(File::create(self.folder.with_extension("lock")).and_then(|file| file.lock().map(|()| file))?)
+    }
+
+    fn open(&self) -> Result<(Index, IndexReader)> {
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(opened) = &*opened {
+            return Ok(opened.clone());
         }
-        anyhow::bail!("another Tierce process is holding the word index; try again when it has finished")
-    }
-
-    fn open(&self) -> Result<&(Index, IndexReader)> {
-        if let Some(opened) = self.opened.get() {
-            return Ok(opened);
-        }
-        super::create_private(&self.folder)?;
         let mut schema = Schema::builder();
         schema.add_u64_field("seq", FAST);
         let indexing =
             TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs);
         schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
-        // Two processes that both found no index would each write an empty one.
-        let creating = std::fs::File::create(self.folder.with_extension("lock"))?;
-        creating.lock()?;
-        let index = Index::open_or_create(MmapDirectory::open(&self.folder)?, schema.build()).context(REMEDY)?;
-        let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into().context(REMEDY)?;
-        Ok(self.opened.get_or_init(|| (index, reader)))
+        let _turn = self.take_turn()?;
+        platform::create_private(&self.folder)?;
+        let index = Index::open_or_create(MmapDirectory::open(&self.folder)?, schema.build())?;
+        let mut verified = VERIFIED.lock().unwrap_or_else(PoisonError::into_inner);
+        if !verified.contains(&self.folder) {
+            ensure_intact(&index)?;
+            verified.insert(self.folder.clone());
+        }
+        let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+        Ok(opened.insert((index, reader)).clone())
     }
+}
+
+/// Tried twice, since another process may merge a segment away while it is being read.
+fn ensure_intact(index: &Index) -> Result<()> {
+    let damaged = index.validate_checksum().or_else(|_| index.validate_checksum())?;
+    ensure!(damaged.is_empty(), "a checksum is wrong");
+    Ok(())
+}
+
+fn seqs(searcher: &Searcher) -> Result<impl Fn(DocAddress) -> Option<Seq> + use<>> {
+    let columns = searcher.segment_readers().iter().map(|segment| segment.fast_fields().u64("seq"));
+    let columns = columns.collect::<Result<Vec<_>, _>>()?;
+    Ok(move |at: DocAddress| Some(columns[at.segment_ord as usize].first(at.doc_id)? as Seq))
+}
+
+/// One writer serves all processes, so it is taken for each write and waited for when busy.
+fn writer(index: &Index) -> Result<IndexWriter> {
+    for _ in 0..2400 {
+        match index.writer_with_num_threads(1, WRITER_BYTES) {
+            Err(TantivyError::LockFailure(..)) => std::thread::sleep(Duration::from_millis(25)),
+            writer => return Ok(writer?),
+        }
+    }
+    Err(Busy.into())
 }

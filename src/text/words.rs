@@ -1,6 +1,6 @@
 //! Words as the tagger sees them, and terms as search sees them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -35,6 +35,9 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
 
 /// Lower case, without accents or apostrophes.
 pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.replace('\'', "").to_ascii_lowercase();
+    }
     let plain = text.nfkd().filter(|&c| !matches!(c, '\u{300}'..='\u{36f}' | '\'' | '’'));
     plain.flat_map(char::to_lowercase).nfc().collect()
 }
@@ -76,8 +79,9 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
+/// Sorted, without repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Terms(BTreeSet<String>);
+pub struct Terms(Vec<String>);
 
 impl Terms {
     pub fn of(text: &str) -> Self {
@@ -93,7 +97,11 @@ impl Terms {
     }
 
     pub fn contains(&self, term: &str) -> bool {
-        self.0.contains(term)
+        // Most sets are a handful, and most words differ in length.
+        if self.len() <= 16 {
+            return self.0.iter().any(|own| own == term);
+        }
+        self.0.binary_search_by(|own| own.as_str().cmp(term)).is_ok()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &String> {
@@ -101,7 +109,8 @@ impl Terms {
     }
 
     pub fn shared(&self, other: &Self) -> usize {
-        self.0.intersection(&other.0).count()
+        let (few, many) = if self.len() <= other.len() { (self, other) } else { (other, self) };
+        few.iter().filter(|term| many.contains(term)).count()
     }
 
     /// The share of these terms that `other` has; 0 when there are none.
@@ -110,7 +119,7 @@ impl Terms {
     }
 
     pub fn is_within(&self, other: &Self) -> bool {
-        !self.is_empty() && self.0.is_subset(&other.0)
+        !self.is_empty() && self.iter().all(|term| other.contains(term))
     }
 
     /// Dice's coefficient.
@@ -119,13 +128,16 @@ impl Terms {
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        self.0.difference(&other.0).cloned().collect()
+        Self(self.iter().filter(|term| !other.contains(term)).cloned().collect())
     }
 }
 
 impl FromIterator<String> for Terms {
     fn from_iter<I: IntoIterator<Item = String>>(terms: I) -> Self {
-        Self(terms.into_iter().collect())
+        let mut terms: Vec<String> = terms.into_iter().collect();
+        terms.sort_unstable();
+        terms.dedup();
+        Self(terms)
     }
 }
 

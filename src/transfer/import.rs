@@ -1,6 +1,8 @@
 //! Archives whatever the files hold, in batches. Learning comes afterwards, so an interrupted import loses nothing.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, HashSet};
+use std::io::{BufReader, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
@@ -8,6 +10,7 @@ use serde::Serialize;
 
 use super::formats::{self, Found, Reader};
 use super::json;
+use super::limit::Limited;
 use super::sources::{self, Source, Walker};
 use crate::memory::{Memories, Record, Stored};
 use crate::text::pattern;
@@ -15,6 +18,8 @@ use crate::text::pattern;
 /// What goes into one transaction. They bound the memory that an import needs.
 const BATCH_RECORDS: usize = 2000;
 const BATCH_BYTES: usize = 16 << 20;
+/// A conversation is read whole. The longest that people have run to a few tens of megabytes.
+const MOST_RECORD_BYTES: u64 = 256_000_000;
 const MOST_WARNINGS: usize = 20;
 
 #[derive(Debug, Default, Serialize)]
@@ -53,7 +58,7 @@ impl Import<'_> {
         for path in paths {
             path.metadata().with_context(|| format!("cannot read {}; check the path", path.display()))?;
         }
-        let own: HashSet<_> = memories.bank()?.notes().map(|note| note.memory.id).collect();
+        let own: HashSet<_> = memories.ids()?.into_iter().collect();
         let total = paths.iter().map(|path| sources::size(path)).sum();
         let mut run =
             Run { import: self, memories, summary: Summary::default(), batch: Vec::new(), bytes: 0, warnings: 0 };
@@ -73,6 +78,8 @@ impl Run<'_> {
     fn read(&mut self, source: Source) -> Result<()> {
         let Source { name, modified, is_named, start, text } = source;
         let mut reader = Reader::new(modified);
+        let (left, refusal) = (Cell::new(MOST_RECORD_BYTES), "one record is over 256 MB; split it into several");
+        let text = &mut BufReader::with_capacity(1 << 16, Limited { inner: text, left: &left, refusal });
         self.warnings = 0;
         let is_json =
             pattern!(r#"\A\s*(?:\{|\[\s*[\[\]{"])|(?m)^\s*\{\s*""#).is_match(&start) && !formats::is_aichat(&start);
@@ -83,18 +90,20 @@ impl Run<'_> {
             }
             return self.take(&name, reader.text(&name, &crate::text::decode(&bytes)));
         }
-        let mut on_record =
-            |place: String, record: Result<serde_json::Value>| match record.and_then(|record| reader.record(record)) {
+        let mut on_record = |place: String, record: Result<serde_json::Value>| {
+            left.set(MOST_RECORD_BYTES);
+            match record.and_then(|record| reader.record(record)) {
                 // Exports come with other files, such as the account's details.
                 Err(error) if !is_named && error.is::<formats::Unknown>() => Ok(()),
                 found => self.take(&format!("{name}, {place}"), found),
-            };
+            }
+        };
         json::read(&start, text, &mut on_record).map_err(|error| anyhow!("while reading {name}: {error:#}"))?;
         self.take(&name, reader.finish())
     }
 
     fn take(&mut self, place: &str, found: Result<Vec<Found>>) -> Result<()> {
-        let found = found.unwrap_or_else(|cause| {
+        let found = found.and_then(ensure_fits).unwrap_or_else(|cause| {
             self.summary.skipped += 1;
             self.warnings += 1;
             match self.warnings {
@@ -124,4 +133,13 @@ impl Run<'_> {
         self.bytes = 0;
         self.memories.store_records(std::mem::take(&mut self.batch), &mut self.summary.stored, self.import.dry_run)
     }
+}
+
+fn ensure_fits(found: Vec<Found>) -> Result<Vec<Found>> {
+    for Found { record, .. } in &found {
+        if let Record::Session { messages, .. } = record {
+            messages.iter().try_for_each(|message| message.ensure_fits())?;
+        }
+    }
+    Ok(found)
 }

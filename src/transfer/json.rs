@@ -123,6 +123,9 @@ fn parse(raw: &RawValue) -> Result<Value> {
         let mended = escapes.replace_all(raw.get(), |found: &regex::Captures| {
             found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned()
         });
-        serde_json::from_str(&mended).map_err(|error| anyhow!("{error}"))
+        serde_json::from_str(&mended).map_err(|error| match error.to_string() {
+            cause if cause.starts_with("recursion limit") => anyhow!("its JSON is nested more than 128 deep"),
+            cause => anyhow!(cause),
+        })
     })
 }

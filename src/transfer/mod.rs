@@ -4,6 +4,7 @@ mod export;
 mod formats;
 mod import;
 mod json;
+mod limit;
 mod sources;
 
 pub use export::{Format, export};

@@ -1,5 +1,6 @@
 //! Turns a path into streams of text: a file, each file of a folder, or each member of a zip, however nested.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::Path;
@@ -9,6 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
+use super::limit::Limited;
 use crate::text::pattern;
 
 /// Enough of a file's start to tell its encoding and format.
@@ -71,12 +73,19 @@ impl Walker<'_> {
         if file.fill_buf().with_context(unreadable)?.starts_with(b"PK")
             && file.fill_buf()?.get(2).is_some_and(|&byte| byte < 8)
         {
-            return self.unzip(file, &name, &modified, 1);
+            return self.unzip(file, &name, &modified, 1, &Cell::new(allowance(size(path))));
         }
         self.text(&mut file, name, modified, is_named)
     }
 
-    fn unzip(&mut self, file: impl Read + Seek, name: &str, modified: &ZonedDateTime, depth: usize) -> Result<()> {
+    fn unzip(
+        &mut self,
+        file: impl Read + Seek,
+        name: &str,
+        modified: &ZonedDateTime,
+        depth: usize,
+        left: &Cell<u64>,
+    ) -> Result<()> {
         ensure!(depth <= MOST_NESTING, "{name} is zips within zips more than {MOST_NESTING} deep; unpack it first");
         let damaged = || format!("{name} is not a whole zip; download it again");
         let mut archive = zip::ZipArchive::new(file).with_context(damaged)?;
@@ -93,16 +102,18 @@ impl Walker<'_> {
                 &packed.last_modified().and_then(stamp).unwrap_or_else(|| modified.clone()).min(modified.clone()),
             );
             ensure!(
-                size <= (packed.compressed_size().saturating_mul(MOST_EXPANSION)).max(10 << 20),
+                size <= allowance(packed.compressed_size()),
                 "{place} grows more than {MOST_EXPANSION} times when unpacked, which no real export does"
             );
-            let mut packed = packed.take(size);
+            // Each of many members, or of several layers, may be within bounds while the whole is not.
+            let refusal = "the zip as a whole grows more than 500 times when unpacked, which no real export does";
+            let mut packed = Limited { inner: packed.take(size), left, refusal };
             if member.to_lowercase().ends_with(".zip") {
                 // Reading a zip needs seeking. The copy has no name, and is gone when it is closed.
                 let mut copy = tempfile::tempfile()?;
                 io::copy(&mut packed, &mut copy)
                     .with_context(|| format!("cannot unpack {place}; check the room in the temporary folder"))?;
-                self.unzip(copy, &place, modified, depth + 1)?;
+                self.unzip(copy, &place, modified, depth + 1, left)?;
             } else {
                 self.text(&mut packed, place, modified.clone(), false)?;
             }
@@ -124,6 +135,10 @@ impl Walker<'_> {
         let text = &mut BufReader::with_capacity(1 << 16, decoder.build(Cursor::new(head).chain(bytes)));
         (self.visit)(Source { name, modified, is_named, start, text })
     }
+}
+
+fn allowance(packed: u64) -> u64 {
+    packed.saturating_mul(MOST_EXPANSION).max(10 << 20)
 }
 
 /// Exports come with pictures, sound, a web page and the files that were attached, none of which is history.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::ZonedDateTime;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
@@ -15,6 +15,7 @@ use crate::domain::{Id, SessionStatus};
 use crate::memory::Memories;
 use crate::memory::learn::Review;
 use crate::settings::{self, Settings};
+use crate::store::trouble::explain;
 use crate::text::counted;
 
 const DEMO_QUESTION: &str = "What should I cook for the family tonight?";
@@ -28,6 +29,8 @@ pub struct Driver {
     /// Dropping the sender stops the reply.
     reply: Option<(Option<oneshot::Sender<()>>, JoinHandle<()>)>,
     llm_review: Option<JoinHandle<()>>,
+    /// The memories on screen that may lie in Tier 3. `None` is all of them, for the browser.
+    pub shown: Option<Vec<Id>>,
 }
 
 impl Driver {
@@ -35,7 +38,7 @@ impl Driver {
         let downloads = events.clone();
         let on_download = Arc::new(move |download| drop(downloads.send(Event::Download(download))));
         let assistant = Assistant::new(launch.folder.clone(), settings, on_download);
-        let driver = Self { launch, assistant, events, reply: None, llm_review: None };
+        let driver = Self { launch, assistant, events, reply: None, llm_review: None, shown: Some(Vec::new()) };
         driver.refresh();
         driver.ask(|memories| memories.typed_lately().map(Event::History));
         if driver.launch.is_demo {
@@ -134,13 +137,26 @@ impl Driver {
             Effect::Delete(session) => {
                 self.change(move |memories| memories.delete_session(session).map(|()| "Deleted".to_owned()))
             }
+            Effect::Purge(what) => self.change(move |memories| {
+                let purged = memories.purge(&what)?;
+                let related = match purged.related.len() {
+                    0 => String::new(),
+                    count => {
+                        format!(". {} the same thing", counted(count, "other memory names", "other memories name"))
+                    }
+                };
+                Ok(format!("Erased {}{related}", purged.describe()))
+            }),
             Effect::Terminal(_) => {}
         }
         Ok(())
     }
 
     fn refresh(&self) {
-        self.ask(|memories| memories.snapshot().map(|(bank, messages)| Event::Snapshot(Box::new(bank), messages)));
+        let shown = self.shown.clone();
+        self.ask(move |memories| {
+            memories.snapshot(shown.as_deref()).map(|(bank, messages)| Event::Snapshot(Box::new(bank), messages))
+        });
     }
 
     fn prepare_model(&self) {
@@ -158,8 +174,7 @@ impl Driver {
     /// Offers the reviews of sessions that were cut off, and starts whatever work is behind.
     fn resume_unfinished(&self) {
         let unfinished = self.assistant.memory.call(|memories| {
-            let mut sessions =
-                memories.sessions_where(|session| session.status == SessionStatus::Open || session.awaits_llm)?;
+            let mut sessions = memories.unfinished()?;
             sessions.retain(|session| memories.claim(session.id));
             Ok(sessions)
         });
@@ -210,9 +225,10 @@ impl Driver {
         let session = review.study.session;
         self.ask(move |memories| {
             let changes = review.items.iter().filter(|item| item.accepted != item.applied).count();
-            Ok(memories
-                .accept(&review, awaits_llm)
-                .map_or_else(|error| Event::ReviewFailed(format!("{error:#}")), |()| Event::Accepted(changes)))
+            Ok(memories.accept(&review, awaits_llm).map_or_else(
+                |error| Event::ReviewFailed(format!("{:#}", explain(error))),
+                |()| Event::Accepted(changes),
+            ))
         });
         self.spawn(|assistant, _| async move {
             if awaits_llm {
@@ -231,7 +247,9 @@ impl Driver {
     /// Queued at once, so that changes keep the order of the keys that asked for them.
     fn ask(&self, work: impl FnOnce(&mut Memories) -> Result<Event> + Send + 'static) {
         let events = self.events.clone();
-        self.assistant.memory.post(move |memories| drop(events.send(work(memories).unwrap_or_else(failure))));
+        self.assistant
+            .memory
+            .post(move |memories| drop(events.send(work(memories).map_err(explain).unwrap_or_else(failure))));
     }
 
     fn answer<F: Future<Output = Result<Event>> + Send + 'static>(&self, task: impl FnOnce(Assistant) -> F) {
@@ -253,8 +271,7 @@ impl Driver {
 
 fn resume(memories: &mut Memories, id: Id) -> Result<Event> {
     ensure!(memories.claim(id), "that session is open in another window; end it there first");
-    let session =
-        memories.sessions_where(|session| session.id == id)?.pop().context("that session no longer exists")?;
+    let session = memories.session(id)?;
     let messages = memories
         .transcript(id, false)?
         .into_iter()

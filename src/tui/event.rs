@@ -7,7 +7,7 @@ use crate::memory::bank::Bank;
 use crate::memory::learn::Review;
 use crate::memory::note::Note;
 use crate::memory::recall::UserState;
-use crate::memory::{Change, Given, SessionSummary};
+use crate::memory::{Change, Given, Purge, SessionSummary};
 use crate::models::chat::Turn;
 use crate::models::hub::Download;
 use crate::settings::Chat;
@@ -89,6 +89,7 @@ pub enum Effect {
     Resume(Id),
     Rename(Id, String),
     Delete(Id),
+    Purge(Purge),
     Terminal(TerminalEffect),
 }
 

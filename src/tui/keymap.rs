@@ -60,6 +60,7 @@ pub enum Action {
     Irrelevant,
     Edit,
     Forget,
+    Purge,
     Redo,
     Retire,
     Restore,

@@ -8,7 +8,7 @@ mod first_run;
 mod keymap;
 mod terminal;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod theme;
 mod view;
 
@@ -65,7 +65,9 @@ pub async fn run(launch: Launch, mut settings: Settings) -> Result<()> {
             Some(event) = events.recv() => event,
             () = tokio::time::sleep(idle), if !idle.is_zero() && app.can_go_idle() => Event::Idle,
         };
-        for effect in app.update(event, ZonedDateTime::now()) {
+        let effects = app.update(event, ZonedDateTime::now());
+        driver.shown = app.shown();
+        for effect in effects {
             let outcome = match effect {
                 Effect::Terminal(TerminalEffect::Quit) => break 'running Ok(()),
                 Effect::Terminal(TerminalEffect::Suspend) => terminal.suspend().map(|()| None),

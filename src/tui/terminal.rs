@@ -37,6 +37,7 @@ impl Terminal {
             stdin().is_terminal() && stdout().is_terminal(),
             "the chat needs a terminal; in a pipe or script use `tierce ask TEXT`"
         );
+        crate::platform::BEFORE_FAULT.get_or_init(|| restore);
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore();
@@ -92,8 +93,8 @@ impl Terminal {
     fn take_over(&mut self) -> Result<()> {
         terminal::enable_raw_mode()?;
         execute!(stdout(), terminal::EnterAlternateScreen, terminal::Clear(terminal::ClearType::All))?;
-        // Not asked for first, since the question can block for seconds. A terminal that lacks either ignores it.
-        execute!(stdout(), event::EnableBracketedPaste).ok();
+        // Not asked for first, since the question can block for seconds. A terminal that lacks one ignores it.
+        execute!(stdout(), event::EnableBracketedPaste, event::EnableFocusChange).ok();
         execute!(stdout(), event::PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES))
             .ok();
         if self.mouse {
@@ -143,7 +144,7 @@ fn screen() -> Result<ManuallyDrop<Screen>> {
 fn restore() {
     execute!(stdout(), event::PopKeyboardEnhancementFlags).ok();
     execute!(stdout(), event::DisableMouseCapture).ok();
-    execute!(stdout(), event::DisableBracketedPaste).ok();
+    execute!(stdout(), event::DisableBracketedPaste, event::DisableFocusChange).ok();
     execute!(stdout(), terminal::EndSynchronizedUpdate, terminal::LeaveAlternateScreen, cursor::Show).ok();
     terminal::disable_raw_mode().ok();
 }

@@ -63,8 +63,7 @@ pub fn decide(
 /// The user's own overrides, each counting by how close its session's topic is, and not at all for other topics.
 pub fn lessons(bank: &Bank, study: &Study) -> f32 {
     let overrides = bank
-        .sessions
-        .values()
+        .sessions()
         .filter_map(|note| Some((note.session.gate.as_ref().filter(|gate| gate.overridden)?, note.topic.as_ref()?)));
     let pushes = overrides.map(|(gate, topic)| {
         ((topic.cosine(&study.topic) - 0.25) / 0.2).clamp(0.0, 1.0) * if gate.keep { 1.0 } else { -1.0 }

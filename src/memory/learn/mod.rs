@@ -12,9 +12,10 @@ mod review;
 mod saved;
 mod transcript;
 
-pub use consolidate::{Archive, Effect, Verb, bin, echoes};
-pub use insights::draw_insights;
+pub use consolidate::{Effect, Verb, bin, echoes};
+pub use insights::{draw_all_insights, draw_insights, insight_group};
 pub use proposal::{Intent, Proposal};
+pub use reopen::wind_back;
 pub use review::{Learner, Review, ReviewItem, Study};
 pub use saved::{in_first_person, second_hand};
 pub use transcript::{Transcript, Turn};

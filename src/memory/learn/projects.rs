@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Intent, Proposal, Study};
 use crate::domain::{Form, Id, Outcome, Project, ProjectStatus, Retirement, SessionStatus, Vector};
-use crate::memory::bank::{Bank, SessionNote};
+use crate::memory::bank::{Archive, Bank, SessionNote};
+use crate::memory::cards::Tag;
 use crate::models::mlp::sigmoid;
 use crate::models::reader::Act;
 use crate::text::shorten;
@@ -18,6 +20,9 @@ const LOOK_BACK: SignedDuration = SignedDuration::from_hours(24 * 60);
 const SAME_TOPIC: f32 = 0.45;
 /// Practical questions on one topic on this many earlier days make a project, though none said so.
 const DAYS_TO_EMERGE: usize = 2;
+/// In a large store, how many recent sessions, and how many of each project's memories, a session is compared with.
+const MOST_SESSIONS: usize = 300;
+const MOST_STATE: usize = 30;
 
 /// A session's place in the project note.
 #[derive(Clone, Debug)]
@@ -28,6 +33,26 @@ pub struct Assignment {
     pub is_new: bool,
     /// Earlier sessions that turn out to belong to it.
     pub reassigned: Vec<Id>,
+}
+
+/// Brings into the bank the session itself, those of the weeks before it, and the state of each ongoing project.
+pub fn look_up(bank: &mut Bank, archive: Archive, study: &Study, quiet_days: u32) -> Result<()> {
+    if !bank.is_partial() {
+        return Ok(());
+    }
+    let earlier = archive.tagged_within(Tag::Session, i64::MIN..=study.at.as_microsecond(), MOST_SESSIONS)?;
+    bank.fetch_sessions(archive, earlier.into_iter().chain([study.session]))?;
+    for project in ongoing(bank, study.at, quiet_days).cloned().collect::<Vec<_>>() {
+        bank.fetch_sessions(archive, project.sessions.into_iter().rev().take(MOST_STATE))?;
+        bank.fetch_tagged(archive, Tag::Project(project.id), MOST_STATE)?;
+    }
+    // What those on the same topic taught tells whether they could be the start of a project.
+    let is_alike =
+        |note: &&SessionNote| note.topic.as_ref().is_some_and(|topic| topic.cosine(&study.topic) >= SAME_TOPIC);
+    for session in bank.sessions().filter(is_alike).take(MOST_STATE).map(|note| note.session.id).collect::<Vec<_>>() {
+        bank.fetch(archive, archive.citing_session(session)?)?;
+    }
+    Ok(())
 }
 
 pub fn ongoing(bank: &Bank, at: Timestamp, quiet_days: u32) -> impl Iterator<Item = &Project> {
@@ -42,7 +67,7 @@ fn is_quiet(project: &Project, at: Timestamp, quiet_days: u32) -> bool {
 
 /// The probability that a text belongs to the project, from its meaning and from the project's own words in it.
 pub fn affinity(bank: &Bank, project: &Project, topic: &Vector, terms: &Terms) -> f32 {
-    let topics = project.sessions.iter().filter_map(|id| bank.sessions.get(id)?.topic.as_ref());
+    let topics = project.sessions.iter().filter_map(|id| bank.session(*id)?.topic.as_ref());
     let Some(centre) = Vector::blend(topics.map(|topic| (topic, 1.0))) else { return 0.0 };
     let state = bank.notes().filter(|note| note.memory.project == Some(project.id) && note.memory.forgotten.is_none());
     let names_its_state = state.into_iter().any(|note| note.key.shared(terms) > 0);
@@ -138,7 +163,7 @@ fn isolated_like<'a>(bank: &'a Bank, study: &Study) -> Vec<&'a SessionNote> {
                 .as_ref()
                 .is_some_and(|topic| topic.cosine(&study.topic) >= SAME_TOPIC + 2.0 * vagueness(&study.terms))
     };
-    let mut like: Vec<&SessionNote> = bank.sessions.values().map(AsRef::as_ref).filter(belongs).collect();
+    let mut like: Vec<&SessionNote> = bank.sessions().filter(belongs).collect();
     like.sort_by_key(|note| note.session.started.timestamp());
     like
 }

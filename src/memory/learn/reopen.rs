@@ -1,18 +1,21 @@
 //! A past review, opened again. It shows what the bank still holds from the session, and any of that can be taken back.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::{Effect, Intent, Learner, Proposal, Review, ReviewItem, Study, Verb};
-use crate::domain::{Id, Memory, Outcome, SessionStatus, Source};
-use crate::memory::bank::Bank;
+use crate::domain::{Id, Memory, Outcome, Project, ProjectStatus, SessionStatus, Source};
+use crate::memory::bank::{Bank, SessionNote};
 use crate::memory::note::Note;
 
 impl Learner<'_> {
     /// `study` is of the whole session. What it proposes and the bank lacks is offered unticked.
-    pub fn reopen(&self, bank: &Bank, study: Study) -> Result<Review> {
+    pub fn reopen(&self, bank: &mut Bank, study: Study) -> Result<Review> {
+        self.look_up_traces(bank, study.session)?;
         let session = study.session;
         let mut review = self.review(bank, study)?;
-        let known = bank.sessions.get(&session).map(|note| &note.session);
+        let known = bank.session(session).map(|note| &note.session);
         let Some(decision) = known.and_then(|known| known.gate.clone().filter(|_| known.status == SessionStatus::Done))
         else {
             return Ok(review);
@@ -27,6 +30,12 @@ impl Learner<'_> {
         review.items.iter_mut().for_each(|item| item.accepted = false);
         review.items.splice(0..0, applied);
         Ok(Review { decision, reopened: true, ..review })
+    }
+
+    /// Brings in what the session did to memories, with the versions before them.
+    pub(super) fn look_up_traces(&self, bank: &mut Bank, session: Id) -> Result<()> {
+        let cited = self.archive.citing_session(session)?;
+        bank.fetch_with_predecessors(self.archive, &cited, usize::MAX)
     }
 }
 
@@ -78,5 +87,30 @@ pub fn amend(bank: &mut Bank, item: &ReviewItem, session: Id) {
             bank.update(old, |old| old.retired.clone_from(&retired));
         }
         bank.remove(memory.id);
+    }
+}
+
+/// Takes out of a bank that will not be saved all that the session and those after it taught.
+pub fn wind_back(bank: &mut Bank, study: &Study) {
+    let is_later = |note: &&SessionNote| note.session.started.timestamp() >= study.at;
+    let later: BTreeSet<Id> = bank.sessions().filter(is_later).map(|note| note.session.id).collect();
+    for memory in bank.notes().map(|note| note.memory.clone()).collect::<Vec<_>>() {
+        if memory.learnt >= study.at && memory.forgotten.is_none() {
+            bank.remove(memory.id);
+        } else if memory.retired.is_some_and(|retired| retired.at >= study.at) {
+            bank.update(memory.id, |memory| memory.retired = None);
+        }
+    }
+    for &id in &later {
+        bank.update_session(id, |note| (note.session.gate, note.session.project) = (None, None));
+    }
+    for mut project in std::mem::take(&mut bank.projects).into_values() {
+        let count = project.sessions.len();
+        project.sessions.retain(|id| !later.contains(id));
+        let started = project.sessions.iter().filter_map(|&id| Some(bank.session(id)?.session.started.timestamp()));
+        let Some(last_active) = started.max() else { continue };
+        // One that later sessions joined was still going on.
+        let status = if project.sessions.len() < count { ProjectStatus::Ongoing } else { project.status };
+        bank.projects.insert(project.id, Project { last_active, status, ..project });
     }
 }

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::consolidate::{Archive, Books, Consolidator, Effect, Verb};
+use super::consolidate::{Books, Consolidator, Effect, Verb, look_up};
 use super::projects::{self, Assignment};
 use super::{Intent, Proposal, Transcript, extract, gate, reopen, saved};
 use crate::domain::{Form, GateDecision, Id, Origin, Provenance, Session, SessionStatus, Strategy, Vector};
-use crate::memory::bank::Bank;
+use crate::memory::bank::{Archive, Bank};
 use crate::memory::note::Note;
 use crate::models::reader::{Act, Mark, Reader};
 use crate::settings::Settings;
@@ -180,12 +180,15 @@ fn in_light_of(bank: &Bank, proposals: &[Proposal]) -> Vec<Proposal> {
 }
 
 pub struct Learner<'a> {
-    pub archive: &'a dyn Archive,
+    pub archive: Archive<'a>,
     pub settings: &'a Settings,
 }
 
 impl Learner<'_> {
-    pub fn review(&self, bank: &Bank, mut study: Study) -> Result<Review> {
+    /// The bank gains what the session bears on, and is otherwise left as it is.
+    pub fn review(&self, bank: &mut Bank, mut study: Study) -> Result<Review> {
+        self.look_up(bank, &study)?;
+        let bank = &*bank;
         study.proposals = in_light_of(bank, &study.proposals);
         let gate = &self.settings.gate;
         let assignment = projects::assign(bank, &study, gate.quiet_days)
@@ -230,10 +233,14 @@ impl Learner<'_> {
     /// Returns the sessions, bypassed until now, that a new project has claimed.
     pub fn accept(&self, bank: &mut Bank, review: &Review) -> Result<Vec<Session>> {
         let Review { study, assignment, .. } = review;
+        projects::look_up(bank, self.archive, study, self.settings.gate.quiet_days)?;
         let assignment = assignment.as_ref().filter(|_| review.decision.keep);
         bank.update_session(study.session, |note| note.topic = Some(study.topic.clone()));
         assignment.inspect(|assignment| projects::join(bank, assignment, study));
         let project = assignment.map(|assignment| assignment.project);
+        if review.reopened {
+            self.look_up_traces(bank, study.session)?;
+        }
         review.items.iter().filter(|item| item.applied).for_each(|item| reopen::amend(bank, item, study.session));
         let accepted: Vec<&Proposal> =
             review.items.iter().filter(|item| item.accepted && !item.applied).map(|item| &item.proposal).collect();
@@ -254,14 +261,14 @@ impl Learner<'_> {
         let claimed = assignment
             .iter()
             .flat_map(|assignment| &assignment.reassigned)
-            .filter_map(|id| Some(&bank.sessions.get(id)?.session));
+            .filter_map(|id| Some(&bank.session(*id)?.session));
         Ok(claimed.filter(|session| session.gate.as_ref().is_some_and(|gate| !gate.keep)).cloned().collect())
     }
 
     /// Learns after all from a bypassed session that has turned out to belong to a project.
     pub fn reclaim(&self, bank: &mut Bank, study: &Study) -> Result<()> {
         let Some(project) =
-            bank.sessions.get(&study.session).and_then(|note| bank.projects.get(&note.session.project?)).cloned()
+            bank.session(study.session).and_then(|note| bank.projects.get(&note.session.project?)).cloned()
         else {
             return Ok(());
         };
@@ -282,6 +289,7 @@ impl Learner<'_> {
 
     /// What recall sees of a session that has not been reviewed yet.
     pub fn apply_provisionally(&self, bank: &mut Bank, study: &Study) -> Result<()> {
+        study.proposals.iter().try_for_each(|proposal| look_up(bank, self.archive, proposal))?;
         self.consolidate(
             bank,
             &in_light_of(bank, &study.proposals)
@@ -290,6 +298,12 @@ impl Learner<'_> {
                 .collect::<Vec<_>>(),
             None,
         )
+    }
+
+    /// Brings into the bank whatever the session bears on.
+    pub fn look_up(&self, bank: &mut Bank, study: &Study) -> Result<()> {
+        projects::look_up(bank, self.archive, study, self.settings.gate.quiet_days)?;
+        study.proposals.iter().try_for_each(|proposal| look_up(bank, self.archive, proposal))
     }
 
     pub fn consolidate(&self, bank: &mut Bank, proposals: &[&Proposal], project: Option<Id>) -> Result<()> {

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use jiff::ToSpan;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
 
 use super::Recaller;
 use crate::domain::{Id, Message, Provenance, Vector};
+use crate::memory::cards::Tag;
 use crate::store::Seq;
 use crate::text::dates::{Lean, Period};
 use crate::text::words::Terms;
@@ -71,7 +74,9 @@ impl Evidence {
 }
 
 impl Recaller<'_> {
-    pub fn search_archive(&self, text: &str, limit: usize) -> Result<Vec<Hit>> {
+    /// The newest messages of `own_session`, which it is asked in, may be left out.
+    pub fn search_archive(&self, text: &str, limit: usize, own_session: Option<Id>) -> Result<Vec<Hit>> {
+        self.store.index_words_outside(self.txn, own_session)?;
         let (wanted, depth) = (self.wanted(text)?, limit.min(10_000) + CANDIDATES);
         let evidence = self.evidence(&wanted, depth)?;
         let mut hits = Vec::new();
@@ -213,13 +218,18 @@ impl Recaller<'_> {
                 break;
             }
         }
-        let dated = self
-            .view
-            .bank
-            .sessions
-            .values()
-            .filter(|note| wanted.periods.iter().any(|period| period.contains(note.session.started.date())));
-        sessions.extend(dated.take(12).map(|note| (note.session.id, BTreeSet::new())));
+        let mut dated = BTreeSet::new();
+        for period in &wanted.periods {
+            // The catalogue goes by the instant, and a session's day by its own time zone.
+            let instant = |date: Date| Some(date.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp().as_microsecond());
+            let (first, last) = (period.first.saturating_sub(1.day()), period.last.saturating_add(2.days()));
+            let around = instant(first).unwrap_or(i64::MIN)..=instant(last).unwrap_or(i64::MAX);
+            for id in self.archive().tagged_within(Tag::Session, around, 200)? {
+                let session = self.store.tables.sessions.get(self.txn, id)?;
+                dated.extend(session.filter(|session| period.contains(session.started.date())).map(|_| id));
+            }
+        }
+        sessions.extend(dated.into_iter().take(12).map(|id| (id, BTreeSet::new())));
         Ok(sessions)
     }
 

@@ -5,13 +5,16 @@ pub mod grpo;
 pub mod ledger;
 mod lists;
 pub mod llm;
+mod lookup;
 mod plan;
 mod query;
 mod quotes;
 pub mod rank;
 mod rewrite;
 mod state;
+mod trace;
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -23,7 +26,8 @@ pub use self::plan::{Plan, Target};
 pub use self::query::Query;
 pub use self::rewrite::Policy;
 pub use self::state::{Line, Section, UserState};
-use super::bank::Bank;
+pub use self::trace::{Candidate, Trace};
+use super::bank::{Archive, Bank};
 use super::note::Note;
 use super::profile::{self, Facet};
 use crate::domain::{Id, Moment};
@@ -77,6 +81,7 @@ impl<'a> View<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Recaller<'a> {
     pub view: View<'a>,
     pub store: &'a Store,
@@ -86,16 +91,58 @@ pub struct Recaller<'a> {
     pub retriever: Option<&'a Retriever>,
 }
 
-impl Recaller<'_> {
+impl<'a> Recaller<'a> {
     /// Follows `plan` if the llm engine has made one, and otherwise makes its own.
-    pub fn recall(&self, question: &Question, plan: Option<Plan>) -> Result<UserState> {
+    pub fn recall(&self, question: &Question, plan: Option<Plan>, mut trace: Option<&mut Trace>) -> Result<UserState> {
         let started = Instant::now();
         let earlier = if self.view.settings.recall.planning { question.earlier.as_slice() } else { &[] };
         let query = Query::in_conversation(self.reader, &question.text, earlier, self.view.calendar(Lean::Past))?;
-        let mut state = UserState::new(plan.unwrap_or_else(|| Plan::local(&query, self.view)));
+        let mut bank = Cow::Borrowed(self.view.bank);
+        let near = self.look_up(&mut bank, &query)?;
+        let plan = plan.unwrap_or_else(|| Plan::local(&query, self.on(&bank).view));
+        let mut queries = vec![query];
+        for step in &plan.steps {
+            if queries.iter().all(|query| query.text != step.query) {
+                queries.push(Query { text: step.query.clone(), ..Query::read(self.reader, &step.query)? });
+                self.look_up(&mut bank, &queries[queries.len() - 1])?;
+            }
+            self.look_up_for(&mut bank, step.store, query_of(step, &queries), &near)?;
+        }
+        if let Some(trace) = trace.as_deref_mut() {
+            trace.stored = trace.asked_about.map(|id| self.archive().note(id)).transpose()?.flatten();
+        }
+        let recaller = self.on(&bank);
+        let mut state = recaller.follow(plan, &queries, question, trace.as_deref_mut())?;
+        let offered = trace.is_some().then(|| state.lines.clone());
+        state.settle(question.budget);
+        trace.zip(offered).into_iter().for_each(|(trace, offered)| trace.conclude(&offered, &state, recaller.view));
+        state.milliseconds = started.elapsed().as_secs_f32() * 1000.0;
+        Ok(state)
+    }
+
+    fn archive(&self) -> Archive<'a> {
+        Archive(self.store, self.txn)
+    }
+
+    /// The same, with a bank that has had more looked up.
+    fn on<'b>(&self, bank: &'b Bank) -> Recaller<'b>
+    where
+        'a: 'b,
+    {
+        Recaller { view: View { bank, ..self.view }, ..*self }
+    }
+
+    fn follow(
+        &self,
+        plan: Plan,
+        queries: &[Query],
+        question: &Question,
+        mut trace: Option<&mut Trace>,
+    ) -> Result<UserState> {
+        let mut state = UserState::new(plan);
         self.always(&mut state);
         for step in state.plan.steps.clone() {
-            let query = if step.query == query.text { &query } else { &Query::read(self.reader, &step.query)? };
+            let query = query_of(&step, queries);
             match step.store {
                 Target::Ledger => state.answer(ledger::figures(query, self.view, self.reader)?),
                 Target::Tasks => state.answer(lists::tasks(query, self.view)),
@@ -103,7 +150,9 @@ impl Recaller<'_> {
                 Target::Documents => state.answer(lists::document(query, self.view)),
                 Target::Profile => state.answer(lists::portrait(self.view)),
                 Target::Preferences => state.extend(lists::preferences(query, self.view, state.plan.need.wants_ideas)),
-                Target::Memories | Target::Past => self.search(query, step.store == Target::Past, &mut state)?,
+                Target::Memories | Target::Past => {
+                    self.search(query, step.store == Target::Past, &mut state, trace.as_deref_mut())?
+                }
                 Target::Archive if state.sufficient => {}
                 Target::Archive => {
                     state.tier = super::tiers::ARCHIVE;
@@ -119,8 +168,6 @@ impl Recaller<'_> {
                 .is_some_and(|note| note.memory.learnt == self.view.now.instant && question.session.is_some())
         };
         state.lines.retain(|line| line.section == Section::Figure || !line.memories.first().is_some_and(just_said));
-        state.settle(question.budget);
-        state.milliseconds = started.elapsed().as_secs_f32() * 1000.0;
         Ok(state)
     }
 
@@ -137,24 +184,31 @@ impl Recaller<'_> {
         );
     }
 
-    fn search(&self, query: &Query, wants_past: bool, state: &mut UserState) -> Result<()> {
+    fn search(&self, query: &Query, wants_past: bool, state: &mut UserState, trace: Option<&mut Trace>) -> Result<()> {
         let personal = state.plan.need.personal;
-        let mut found = rank::search(query, self.view, wants_past);
+        let (mut found, mut rewritten) = (rank::search(query, self.view, wants_past), None);
         if let Some(reader) =
             self.reader.filter(|_| self.view.settings.recall.rewriter && !found.sufficient && personal > 0.3)
         {
             let policy = self.view.bank.personal.policy.as_ref().unwrap_or_else(|| Policy::shipped());
-            if let Some(rewritten) = policy.rewrite(reader, query, self.view, &found)? {
-                found = rank::search(&rewritten, self.view, wants_past);
-                state.rewrite = Some(rewritten.text);
-            }
+            rewritten = policy.rewrite(reader, query, self.view, &found)?;
+        }
+        if let Some(rewritten) = &rewritten {
+            found = rank::search(rewritten, self.view, wants_past);
+            state.rewrite = Some(rewritten.text.clone());
         }
         state.tier = state.tier.max(found.tier);
         // A list or a figure is the answer already; only what is clearly relevant is added to it.
-        let lines =
-            rank::choose(&found, self.view, if state.sufficient { personal.min(0.3) } else { personal }, wants_past);
+        let personal = if state.sufficient { personal.min(0.3) } else { personal };
+        trace
+            .into_iter()
+            .for_each(|trace| trace.record(rewritten.as_ref().unwrap_or(query), &found, personal, self.view));
         state.sufficient |= found.answers();
-        state.extend(lines);
+        state.extend(rank::choose(&found, self.view, personal, wants_past));
         Ok(())
     }
+}
+
+fn query_of<'q>(step: &plan::Step, queries: &'q [Query]) -> &'q Query {
+    queries[1..].iter().find(|query| query.text == step.query).unwrap_or(&queries[0])
 }

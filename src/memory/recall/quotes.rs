@@ -16,10 +16,10 @@ const HITS_READ: usize = 12;
 const MOST_QUOTES: usize = 3;
 
 pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, personal: f32) -> Result<Vec<Line>> {
-    let view = recaller.view;
     let role = if query.asks_assistant() { Role::Assistant } else { Role::User };
-    let hits = recaller.search_archive(&query.text, 3 * HITS_READ)?;
-    let mut lines = Vec::new();
+    let hits = recaller.search_archive(&query.text, 3 * HITS_READ, own_session)?;
+    let (mut lines, mut bank) = (Vec::new(), std::borrow::Cow::Borrowed(recaller.view.bank));
+    let view = recaller.view;
     let may_be_quoted =
         |session| Some(session) != own_session && view.bank.provenance(session) != Provenance::DoNotRemember;
     for hit in hits.iter().filter(|hit| hit.message.role == role && may_be_quoted(hit.message.session)).take(HITS_READ)
@@ -28,6 +28,9 @@ pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, persona
         if hit.cosine + 0.4 * shared < 0.3 + 0.4 * (1.0 - personal) && !(query.sense.is_blank() && shared > 0.0) {
             continue;
         }
+        recaller.look_up_around(&mut bank, &hit.message)?;
+        let recaller = &recaller.on(&bank);
+        let view = recaller.view;
         // Only a multilingual retriever can find these from a question in another language.
         let verbatim = view.bank.citing(hit.message.id).filter(|note| note.memory.form == Form::Verbatim);
         lines.extend(
@@ -35,9 +38,12 @@ pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, persona
                 .filter(|note| view.shows(note) && note.memory.holds(view.now))
                 .map(|note| Line::of(note, view, hit.cosine)),
         );
+        if lines.len() >= MOST_QUOTES {
+            continue;
+        }
         let said =
             quotable(recaller, hit)?.into_iter().map(|range| &hit.message.text[range]).collect::<Vec<_>>().join(" ");
-        if Terms::of(&said).len() >= 2 && lines.len() < MOST_QUOTES {
+        if Terms::of(&said).len() >= 2 {
             let (date, who) = (hit.message.at.date(), hit.message.name.clone().unwrap_or_else(|| role.to_string()));
             let anchored = Calendar { today: date, ..view.calendar(Lean::Past) }.anchor_days(&said);
             let text = format!("On {date} {who} wrote: \"{}\"", shorten(&anchored, 300));

@@ -18,7 +18,7 @@ use crate::text::words::Terms;
 const SUFFICIENT: f32 = 0.95;
 /// A memory this relevant is taken to answer the question, so the archive is not quoted.
 const ANSWERS: f32 = 0.93;
-const MOST_LINES: usize = 8;
+pub const MOST_LINES: usize = 8;
 /// Weights in log-odds.
 const PROFILE_PRIOR: f32 = 0.8;
 const SEMANTIC_PATH: f32 = 3.0;
@@ -38,12 +38,17 @@ pub struct Ranked<'a> {
 }
 
 impl Ranked<'_> {
+    /// The score that a memory needs to be shown.
+    pub fn floor(&self, personal: f32) -> f32 {
+        (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.25 * self.notes.first().map_or(0.0, |(top, _)| *top))
+    }
+
     pub fn answers(&self) -> bool {
         self.notes.first().is_some_and(|(score, _)| *score >= ANSWERS)
     }
 }
 
-struct Scorer<'a> {
+pub struct Scorer<'a> {
     query: &'a Query,
     view: View<'a>,
     periods: Vec<Period>,
@@ -91,7 +96,7 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
 /// The lines for the memories that are relevant enough, given how personal the question is.
 pub fn choose(ranked: &Ranked, view: View, personal: f32, wants_past: bool) -> Vec<Line> {
     let Some(&(top, _)) = ranked.notes.first() else { return Vec::new() };
-    let floor = (0.04 + 0.9 * (1.0 - personal).powi(2)).max(0.25 * top);
+    let floor = ranked.floor(personal);
     let best_current =
         ranked.notes.iter().find(|(_, note)| note.memory.holds(view.now)).map_or(0.0, |(score, _)| *score);
     let mut lines = Vec::new();
@@ -204,7 +209,7 @@ fn is_prose(note: &Note) -> bool {
 }
 
 impl<'a> Scorer<'a> {
-    fn new(query: &'a Query, view: View<'a>) -> Self {
+    pub fn new(query: &'a Query, view: View<'a>) -> Self {
         let mut lent: HashMap<Id, f32> = HashMap::new();
         for semantic in view.bank.semantic().iter().filter(|_| view.settings.recall.semantic) {
             let named = Terms::of(&semantic.title).shared(&query.terms) > 0;
@@ -227,30 +232,31 @@ impl<'a> Scorer<'a> {
         Self { periods: view.calendar(Lean::Past).periods(&query.text), query, view, lent, rarities }
     }
 
-    fn score(&self, note: &Note) -> f32 {
+    pub fn score(&self, note: &Note) -> f32 {
+        let by_words = || self.query.terms.share_in(&note.terms).sqrt() * 0.9;
+        self.terms(note).map_or_else(by_words, |terms| sigmoid(terms.into_iter().map(|(_, term)| term).sum()))
+    }
+
+    /// In log-odds. `None` if either has not been read, so that shared words are all there is to go by.
+    pub fn terms(&self, note: &Note) -> Option<[(&'static str, f32); 7]> {
         let (query, memory) = (self.query, &note.memory);
         if query.sense.is_blank() || note.sense.is_blank() || memory.form == Form::Verbatim {
-            return query.terms.share_in(&note.terms).sqrt() * 0.9;
+            return None;
         }
         let relevance = heads::shipped().relevance(query, note).clamp(1e-4, 0.999);
         let profile = self.view.bank.profile_vector().filter(|_| self.view.settings.recall.profile_prior);
         let age_years = (self.view.now.instant.duration_since(memory.learnt).as_secs_f32() / 3.15e7).min(2.0);
-        let terms = [
-            (relevance / (1.0 - relevance)).ln(),
-            self.lent.get(&memory.id).copied().unwrap_or(0.0),
-            profile.map_or(0.0, |profile| PROFILE_PRIOR * (profile.cosine(&note.sense.text) - 0.3)),
-            RARE_WORDS
-                * self
-                    .rarities
-                    .iter()
-                    .filter(|(term, _)| note.terms.contains(term))
-                    .map(|(_, rarity)| rarity)
-                    .sum::<f32>(),
-            IN_PERIOD * f32::from(self.periods.iter().any(|period| period.contains(memory.held))),
-            -RECENCY * age_years,
-            // These have stores of their own, and would crowd out the rest.
-            if matches!(memory.form, Form::Entry { .. } | Form::Item { .. } | Form::Tally) { -1.5 } else { 0.0 },
-        ];
-        sigmoid(terms.into_iter().sum())
+        let rarity = self.rarities.iter().filter(|(term, _)| note.terms.contains(term)).map(|(_, rarity)| rarity);
+        // These have stores of their own, and would crowd out the rest.
+        let is_typed = matches!(memory.form, Form::Entry { .. } | Form::Item { .. } | Form::Tally);
+        Some([
+            ("relevance", (relevance / (1.0 - relevance)).ln()),
+            ("semantic", self.lent.get(&memory.id).copied().unwrap_or(0.0)),
+            ("profile", profile.map_or(0.0, |profile| PROFILE_PRIOR * (profile.cosine(&note.sense.text) - 0.3))),
+            ("words", RARE_WORDS * rarity.sum::<f32>()),
+            ("period", IN_PERIOD * f32::from(self.periods.iter().any(|period| period.contains(memory.held)))),
+            ("age", -RECENCY * age_years),
+            ("form", if is_typed { -1.5 } else { 0.0 }),
+        ])
     }
 }

@@ -149,7 +149,14 @@ impl UserState {
         self.write();
     }
 
-    pub fn write(&mut self) {
+    /// Puts a mark in place of each line that rests on such a memory.
+    pub fn leave_out(&mut self, is_gone: impl Fn(&Id) -> bool) {
+        let gone = self.lines.iter_mut().filter(|line| line.memories.iter().any(&is_gone));
+        gone.for_each(|line| line.text = crate::memory::bank::REDACTED.to_owned());
+        self.write();
+    }
+
+    fn write(&mut self) {
         let join = |past: bool| {
             self.lines
                 .iter()

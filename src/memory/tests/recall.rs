@@ -40,10 +40,10 @@ fn tiers_are_rescored_only_once_the_profile_has_drifted() {
         settings.tiers.drift = threshold;
         let mut life = Life::with(settings);
         life.says(&["I really like figs."]);
-        let before = life.memories.bank().unwrap().placements.clone();
+        let before = life.memories.bank().unwrap().placements().clone();
         life.says(&["I am allergic to penicillin."]);
         let (figs, placement) = before.first_key_value().unwrap();
-        assert_eq!(life.memories.bank().unwrap().placements[figs].affinity != placement.affinity, is_rescored);
+        assert_eq!(life.memories.bank().unwrap().placements()[figs].affinity != placement.affinity, is_rescored);
     }
 }
 

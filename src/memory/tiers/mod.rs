@@ -28,7 +28,7 @@ pub struct TierFill {
 
 /// A memory not placed yet was learnt a moment ago, and counts as Tier 1.
 pub fn tier(bank: &Bank, id: Id) -> u8 {
-    bank.placements.get(&id).map_or(1, |placement| placement.tier)
+    bank.placements().get(&id).map_or(1, |placement| placement.tier)
 }
 
 pub fn drift(bank: &Bank) -> f32 {
@@ -50,11 +50,11 @@ pub fn fill(bank: &Bank, messages: usize, settings: &settings::Tiers) -> TierFil
     let count = |wanted| {
         bank.notes().filter(|note| note.memory.forgotten.is_none() && tier(bank, note.memory.id) == wanted).count()
     };
-    let sessions = bank.sessions.values().filter(|note| note.session.is_listed()).take(settings.sessions).count();
+    let sessions = bank.sessions().filter(|note| note.session.is_listed()).take(settings.sessions).count();
     TierFill {
         key_memories: count(1),
         buffer: count(2),
-        archived_memories: count(ARCHIVE),
+        archived_memories: count(ARCHIVE) + bank.unloaded(),
         sessions,
         messages,
         drift: drift(bank),
@@ -72,13 +72,13 @@ pub fn rebalance(bank: &mut Bank, used: &[Id], now: Timestamp, settings: &settin
     }
     let contends = |note: &&Note| {
         let Memory { id, pinned, changed, .. } = note.memory;
-        let was_touched = bank.placements.get(&id).is_some_and(|placement| changed >= Some(placement.last_used));
+        let was_touched = bank.placements().get(&id).is_some_and(|placement| changed >= Some(placement.last_used));
         tier(bank, id) < ARCHIVE || pinned || was_touched || used.contains(&id)
     };
     let score = |note: &Note| {
         let (id, affinity) =
             (note.memory.id, || profile.as_ref().map_or(0.0, |profile| profile.cosine(&note.sense.text).max(0.0)));
-        let mut placement = bank.placements.get(&id).cloned().unwrap_or_else(|| Placement {
+        let mut placement = bank.placements().get(&id).cloned().unwrap_or_else(|| Placement {
             tier: 1,
             affinity: affinity(),
             uses: 0,
@@ -103,12 +103,12 @@ pub fn rebalance(bank: &mut Bank, used: &[Id], now: Timestamp, settings: &settin
         let tier =
             if rank == f32::MIN { ARCHIVE } else { chosen(id).unwrap_or_else(first_with_room).clamp(1, ARCHIVE) };
         room.get_mut(usize::from(tier) - 1).into_iter().for_each(|room| *room = room.saturating_sub(1));
-        let moved = if tier != placement.tier && bank.placements.contains_key(&id) {
+        let moved = if tier != placement.tier && bank.placements().contains_key(&id) {
             Some((now, placement.tier))
         } else {
             placement.moved
         };
         placed.push((id, Placement { tier, moved, ..placement }));
     }
-    bank.placements.extend(placed);
+    placed.into_iter().for_each(|(id, placement)| bank.place(id, placement));
 }

@@ -32,6 +32,8 @@ pub struct Embedded {
     settings: settings::Embedded,
     /// The tokens whose keys and values the model holds.
     cached: Vec<u32>,
+    /// Since it was loaded, with those that it wrote.
+    pub tokens_read: usize,
 }
 
 impl Embedded {
@@ -40,7 +42,14 @@ impl Embedded {
         let load = |name: &str, notice| {
             let parts =
                 files::load(name, on_download.clone()).with_context(|| format!("cannot load the model {name}"))?;
-            anyhow::Ok(Self { name: name.to_owned(), notice, parts, settings: settings.clone(), cached: Vec::new() })
+            anyhow::Ok(Self {
+                name: name.to_owned(),
+                notice,
+                parts,
+                settings: settings.clone(),
+                cached: Vec::new(),
+                tokens_read: 0,
+            })
         };
         if !name.is_empty() {
             return load(name, None).map_err(|error| anyhow!("{error:#}. Check chat.model"));
@@ -86,6 +95,7 @@ impl Embedded {
     fn read(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
         let logits = self.parts.llama.forward(tokens, self.cached.len())?;
         self.cached.extend(tokens);
+        self.tokens_read += tokens.len();
         Ok(logits)
     }
 
@@ -123,6 +133,22 @@ impl Embedded {
 mod tests {
     use super::*;
     use crate::domain::Role;
+
+    #[test]
+    fn a_later_turn_reads_again_only_the_exchange_before_it() {
+        let settings = settings::Embedded { temperature: 0.0, repetition_penalty: 1.1, max_reply_tokens: 1 };
+        let mut model = Embedded::load(FALLBACK_MODEL, &settings, &(std::sync::Arc::new(drop) as OnDownload)).unwrap();
+        let (mut turns, mut read) = (vec![Turn::new(Role::System, "Be brief.")], Vec::new());
+        for _ in 0..4 {
+            // The user state rides with the newest turn only, so each prompt parts from the last one there.
+            let (asked, before) =
+                (Turn::new(Role::User, "Notes: I live in Tartu.\nMy message: name a colour."), model.tokens_read);
+            model.reply(&[&turns[..], &[asked]].concat(), |_| ControlFlow::Continue(())).unwrap();
+            read.push(model.tokens_read - before);
+            turns.extend([Turn::new(Role::User, "name a colour."), Turn::new(Role::Assistant, "Green.")]);
+        }
+        assert!(read[1] == read[3] && read[3] < model.cached.len() * 2 / 3, "{read:?} of {}", model.cached.len());
+    }
 
     #[test]
     fn a_reused_cache_gives_the_same_reply_with_less_reading() {

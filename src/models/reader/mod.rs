@@ -169,7 +169,7 @@ impl Reader {
         let (acts, central, areas, subjects) = (acts?, central?, areas?, subjects?);
         let bytes =
             |run: Range<usize>| sentence.start + words[run.start].start..sentence.start + words[run.end - 1].end;
-        let vector = tokens.sentence_vector();
+        let vector = tokens.sentence.clone();
         let clauses = extents.into_iter().enumerate().map(|(index, Extent { clause, .. })| Clause {
             range: bytes(clause.clone()),
             sentence: sentence.clone(),

@@ -8,7 +8,7 @@ use async_openai::error::OpenAIError;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::transport::{Transport, Unexpected};
+use super::transport::{ENDLESS, Transport, Unexpected};
 use crate::models::chat::ContextFull;
 use crate::text::{pattern, secrets, shorten};
 
@@ -20,6 +20,7 @@ pub enum Failure {
     Unreachable(String),
     Silent,
     BrokeOff,
+    Endless,
     Answered(Unexpected),
 }
 
@@ -37,6 +38,9 @@ enum Cause {
 impl From<OpenAIError> for Failure {
     fn from(error: OpenAIError) -> Self {
         match error {
+            _ if !matches!(error, OpenAIError::JSONDeserialize(..)) && format!("{error:?}").contains(ENDLESS) => {
+                Self::Endless
+            }
             OpenAIError::Reqwest(error) if error.is_timeout() && !error.is_connect() => Self::Silent,
             OpenAIError::Reqwest(error) if error.is_connect() => {
                 Self::Unreachable(anyhow!(error).root_cause().to_string())
@@ -89,6 +93,9 @@ impl Failure {
             }
             Self::Silent => return anyhow!("{address} has gone silent. Try again, or raise network.silence_seconds"),
             Self::BrokeOff => return anyhow!("the reply from {address} broke off before it was complete. Try again"),
+            Self::Endless => {
+                return anyhow!("{address} sent {ENDLESS}, so it was cut off. Try again, or another model");
+            }
             Self::Answered(answer) => answer,
         };
         let cause = cause(&answer);

@@ -23,6 +23,9 @@ use crate::settings::{Network, Server};
 /// Several times the longest answer that any model writes. Past it the model is looping.
 const MOST_REPLY_BYTES: usize = 2_000_000;
 
+/// How many replies this process has asked any server for.
+pub static REQUESTS: AtomicUsize = AtomicUsize::new(0);
+
 #[derive(Clone)]
 pub struct Remote {
     transport: Transport,
@@ -98,6 +101,7 @@ impl Remote {
             let mut request = json!({"model": self.model().await, "messages": turns});
             formats.get(refused).into_iter().for_each(|format| request["response_format"] = format.clone());
             self.calls.fetch_add(1, Ordering::Relaxed);
+            REQUESTS.fetch_add(1, Ordering::Relaxed);
             let reply = client.chat().create_byot::<_, Value>(request).await.map_err(Failure::from);
             match reply.and_then(|reply| Failure::within(&reply).map(|()| reply)) {
                 Err(failure)
@@ -160,6 +164,7 @@ impl Remote {
         splitter: &mut Splitter,
         emit: &mut impl FnMut(Piece),
     ) -> Result<(), Failure> {
+        REQUESTS.fetch_add(1, Ordering::Relaxed);
         let mut chunks = match self
             .transport
             .client(true)
@@ -181,6 +186,7 @@ impl Remote {
         while let Some(chunk) = chunks.next().await {
             let chunk = match chunk.map_err(Failure::from) {
                 Err(_) if finished => break,
+                Err(Failure::Endless) => return Err(Failure::Endless),
                 Err(_) if heard.elapsed().as_secs() >= self.network.silence_seconds.get().into() => {
                     return Err(Failure::Silent);
                 }
@@ -200,7 +206,7 @@ impl Remote {
             Failure::within(&chunk)?;
             match choice["finish_reason"].as_str().unwrap_or("") {
                 _ if bytes > MOST_REPLY_BYTES => {
-                    return Err(Failure::under_success("a reply that does not end".to_owned()));
+                    return Err(Failure::Endless);
                 }
                 "" => {}
                 reason @ ("error" | "abort" | "repetition" | "insufficient_system_resource" | "content_filter") => {

@@ -8,10 +8,17 @@ use async_openai::Client;
 use async_openai::config::Config;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
+use futures_util::StreamExt;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use secrecy::SecretString;
 
 use crate::settings::{Network, Server};
+
+/// Bounds on any one answer, whatever it holds: a stream of empty chunks or keep-alives has no text to count.
+const MOST_BYTES: usize = 100_000_000;
+const MOST_BYTES_A_LINE: usize = 4_000_000;
+const LONGEST_ANSWER: Duration = Duration::from_secs(2 * 3600);
+pub const ENDLESS: &str = "a reply that does not end";
 
 #[derive(Clone)]
 pub struct Transport {
@@ -52,6 +59,7 @@ impl Transport {
         let http = reqwest::Client::builder()
             .connect_timeout(Duration::from_secs(network.connect_seconds.get().into()))
             .read_timeout(Duration::from_secs(network.silence_seconds.get().into()))
+            .timeout(LONGEST_ANSWER)
             // A redirect could take the conversation to a server that the user never chose.
             .redirect(reqwest::redirect::Policy::none())
             // Idle connections would outlive the runtime that opened them.
@@ -65,7 +73,7 @@ impl Transport {
         let send = move |request: HttpRequestFactory| {
             let http = http.clone();
             async move {
-                let response = http.execute(request.build().await?).await?;
+                let response = bounded(http.execute(request.build().await?).await?, expects_stream);
                 let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or("");
                 let is_whole =
                     ["application/json", "text/html"].iter().any(|kind| header(CONTENT_TYPE).starts_with(kind));
@@ -78,6 +86,19 @@ impl Transport {
         };
         Client::build(self.http.clone(), self.clone()).with_http_service(tower::service_fn(send))
     }
+}
+
+fn bounded(response: reqwest::Response, is_stream: bool) -> reqwest::Response {
+    let (status, headers, mut total, mut line) = (response.status(), response.headers().clone(), 0, 0);
+    let pieces = response.bytes_stream().map(move |piece| -> Result<_, Box<dyn std::error::Error + Send + Sync>> {
+        let piece = piece?;
+        total += piece.len();
+        line = piece.iter().rposition(|&byte| byte == b'\n').map_or(line + piece.len(), |end| piece.len() - end);
+        if total > MOST_BYTES || is_stream && line > MOST_BYTES_A_LINE { Err(ENDLESS.into()) } else { Ok(piece) }
+    });
+    let mut response = http::Response::new(reqwest::Body::wrap_stream(pieces));
+    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    response.into()
 }
 
 impl Config for Transport {

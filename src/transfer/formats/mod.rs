@@ -82,7 +82,7 @@ impl Reader {
 
     pub fn finish(&mut self) -> Result<Vec<Found>> {
         let last = self.gathering.take();
-        Ok(self.finished(last.into_iter().collect()))
+        Ok(self.finished(last.into_iter().map(in_order).collect()))
     }
 
     /// Gives the conversation before, once a part of another arrives.
@@ -90,10 +90,9 @@ impl Reader {
         match &mut self.gathering {
             Some(open) if (open.format, &open.source_id) == (part.format, &part.source_id) => {
                 open.turns.extend(part.turns);
-                open.turns.sort_by_key(|turn| turn.at.as_ref().map(ZonedDateTime::timestamp));
                 Vec::new()
             }
-            open => open.replace(part).into_iter().collect(),
+            open => open.replace(part).into_iter().map(in_order).collect(),
         }
     }
 
@@ -104,6 +103,11 @@ impl Reader {
         };
         conversations.into_iter().filter(|conversation| !conversation.turns.is_empty()).map(finish).collect()
     }
+}
+
+fn in_order(mut gathered: Conversation) -> Conversation {
+    gathered.turns.sort_by_key(|turn| turn.at.as_ref().map(ZonedDateTime::timestamp));
+    gathered
 }
 
 fn exported(record: Value) -> Result<Record> {

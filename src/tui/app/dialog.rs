@@ -14,24 +14,16 @@ use crate::tui::event::Effect;
 use crate::tui::keymap::{self, Action, Binding};
 
 pub enum Dialog {
-    Ask {
-        title: String,
-        editor: TextArea<'static>,
-        purpose: Purpose,
-    },
-    Pick {
-        title: String,
-        editor: TextArea<'static>,
-        choices: Vec<(Row, Choice)>,
-        rows: Rows,
-    },
-    /// With `deletes`, confirming it deletes that session.
-    Page {
-        title: String,
-        text: String,
-        top: usize,
-        deletes: Option<Id>,
-    },
+    Ask { title: String, editor: TextArea<'static>, purpose: Purpose },
+    Pick { title: String, editor: TextArea<'static>, choices: Vec<(Row, Choice)>, rows: Rows },
+    Page { title: String, text: String, top: usize, confirms: Option<Deed> },
+}
+
+/// What cannot be undone, and so is asked about first.
+pub enum Deed {
+    DeleteSession(Id),
+    PurgeSession(Id),
+    PurgeMemories(Vec<Id>),
 }
 
 pub enum Purpose {
@@ -72,7 +64,11 @@ impl Dialog {
     }
 
     pub fn page(title: &str, text: String) -> Self {
-        Self::Page { title: title.to_owned(), text, top: 0, deletes: None }
+        Self::Page { title: title.to_owned(), text, top: 0, confirms: None }
+    }
+
+    pub fn confirm(question: &str, text: String, deed: Deed) -> Self {
+        Self::Page { title: question.to_owned(), text, top: 0, confirms: Some(deed) }
     }
 }
 
@@ -225,7 +221,7 @@ impl App {
                     self.picked(choices[index].1.clone());
                 }
             }
-            Some(Dialog::Page { deletes: Some(session), .. }) => self.delete_session(session),
+            Some(Dialog::Page { confirms: Some(deed), .. }) => self.carry_out(deed),
             _ => {}
         }
     }

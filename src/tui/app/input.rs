@@ -45,7 +45,7 @@ impl App {
         let browser = if let Screen::Browser(browser) = &self.screen { Some(browser) } else { None };
         match action {
             Action::Palette | Action::Help => self.dialog.is_none(),
-            Action::Accept => !matches!(self.dialog, Some(Dialog::Page { deletes: None, .. })),
+            Action::Accept => !matches!(self.dialog, Some(Dialog::Page { confirms: None, .. })),
             Action::Mark | Action::Edit if matches!(&self.screen, Screen::Review(reviewing) if reviewing.rows.rows.is_empty()) => {
                 false
             }
@@ -54,7 +54,9 @@ impl App {
             Action::NextPane => browser.is_some() || !self.panes.are_hidden,
             Action::Helpful | Action::Irrelevant => self.panes.focus == Some(Pane::State) && memory.is_some(),
             Action::Prompt => self.panes.focus == Some(Pane::State) && conversation.asked().is_some(),
-            Action::Edit | Action::Forget if [keymap::PANE, keymap::BROWSER].contains(&self.mode()) => memory.is_some(),
+            Action::Edit | Action::Forget | Action::Purge if [keymap::PANE, keymap::BROWSER].contains(&self.mode()) => {
+                memory.is_some()
+            }
             Action::Retire => memory.is_some_and(|memory| memory.is_live()) && browser.is_some(),
             Action::Restore => memory.is_some_and(|memory| !memory.is_live()),
             Action::Approve => memory.is_some_and(|memory| memory.unreviewed_from.is_some()),
@@ -76,6 +78,8 @@ impl App {
                 self.panes.focus = None;
                 self.draft.editor.insert_str(pasteable(&text));
             }
+            // Another window may have changed memories meanwhile.
+            Input::FocusGained => self.effects.push(Effect::Refresh),
             _ => {}
         }
     }

@@ -1,6 +1,7 @@
 //! The keys that change a memory, wherever it is selected.
 
-use super::{App, Dialog, Purpose, Screen, Target};
+use super::sessions::ERASED;
+use super::{App, Deed, Dialog, Purpose, Screen, Target};
 use crate::domain::{Id, Kind, Memory};
 use crate::memory::Change;
 use crate::tui::event::Effect;
@@ -27,7 +28,7 @@ impl App {
                 return self.remark("No other program has changed that.");
             }
             Action::Edit => return self.dialog = Some(Dialog::ask("Edit", &memory.text, Purpose::Edit(memory.id))),
-            Action::Forget => Change::Forget,
+            Action::Forget | Action::Purge => Change::Forget,
             Action::Retire => Change::Retire,
             Action::Restore => Change::Restore,
             Action::Approve => Change::Approve,
@@ -52,6 +53,13 @@ impl App {
             ids = std::mem::take(&mut browser.marked).into_iter().collect();
             let newest = ids.iter().max_by_key(|&&id| self.bank.get(id).map(|note| note.memory.learnt));
             newest.into_iter().for_each(|&id| browser.rows.select(Target::Memory(id)));
+        }
+        if action == Action::Purge {
+            let texts: String =
+                ids.iter().filter_map(|&id| Some(format!("\"{}\"\n", self.bank.get(id)?.memory.text))).collect();
+            let text =
+                format!("{texts}\nThis, the sentences that it came from and the replies that repeated it {ERASED}");
+            return self.dialog = Some(Dialog::confirm("Purge?", text, Deed::PurgeMemories(ids)));
         }
         self.effects.push(Effect::Change(change, ids));
     }

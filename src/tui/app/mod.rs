@@ -20,7 +20,7 @@ use ratatui::layout::Rect;
 
 pub use self::browser::{Browser, Tab};
 pub use self::conversation::{Conversation, Said, Voice};
-pub use self::dialog::{Dialog, Purpose, providers};
+pub use self::dialog::{Deed, Dialog, Purpose, providers};
 pub use self::draft::{Attachment, Draft};
 pub use self::input::Region;
 pub use self::list::{Row, Rows, Target};
@@ -29,6 +29,7 @@ pub use self::review::Reviewing;
 use super::Launch;
 use super::event::{Effect, Event, TerminalEffect};
 use super::keymap::{self, Action, Keymap};
+use crate::domain::Id;
 use crate::memory::bank::Bank;
 use crate::memory::learn::Review;
 use crate::models::hub::Download;
@@ -133,6 +134,7 @@ impl App {
             Event::Withdrawn => self.withdrawn(),
             Event::Recalled(query, state) => {
                 self.conversation.probe = Some((query, *state));
+                self.effects.extend(self.bank.is_partial().then_some(Effect::Refresh));
                 self.show_state();
             }
             Event::Prompt(turns) => {
@@ -158,6 +160,12 @@ impl App {
         }
         self.fetch_detail();
         std::mem::take(&mut self.effects)
+    }
+
+    /// The memories that the User state pane lists, or `None` while the browser lists them all.
+    pub fn shown(&self) -> Option<Vec<Id>> {
+        let used = self.conversation.state().map(|(_, state)| state.used()).unwrap_or_default();
+        (!matches!(self.screen, Screen::Browser(_))).then_some(used)
     }
 
     pub fn can_go_idle(&self) -> bool {

@@ -175,7 +175,7 @@ fn profile_rows(bank: &Bank, now: Moment) -> Vec<Row> {
 
 /// The latest promotions and demotions, and then the members of Tiers 1 and 2 by priority.
 fn tier_rows(bank: &Bank, now: &ZonedDateTime) -> Vec<Row> {
-    let placed = bank.placements.iter().filter_map(|(&id, placement)| Some((&bank.get(id)?.memory, placement)));
+    let placed = bank.placements().iter().filter_map(|(&id, placement)| Some((&bank.get(id)?.memory, placement)));
     let mut placed: Vec<(&Memory, &Placement)> = placed.filter(|(memory, _)| memory.is_live()).collect();
     placed.sort_by_key(|(_, placement)| std::cmp::Reverse(placement.moved));
     let moves = placed.iter().map_while(|(memory, placement)| {

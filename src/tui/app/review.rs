@@ -62,7 +62,7 @@ impl App {
         let conversation = &self.conversation;
         let has_begun =
             conversation.newest(Voice::User).is_some() || conversation.is_incognito() || !self.draft.editor.is_empty();
-        let was_cut_off = self.bank.sessions.get(&review.study.session).is_some_and(|note| !note.session.awaits_llm);
+        let was_cut_off = self.bank.session(review.study.session).is_some_and(|note| !note.session.awaits_llm);
         if !self.settings.memory.review {
             self.accept(review, false);
         } else if was_cut_off && !has_begun && self.mode() == keymap::CHAT && !self.panes.are_hidden {

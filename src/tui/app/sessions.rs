@@ -1,12 +1,15 @@
 //! Going from one session to another: ending, incognito, resuming, and the browser's actions on past ones.
 
-use super::{App, Conversation, Dialog, Purpose, Screen, Target, Voice};
+use super::{App, Conversation, Deed, Dialog, Purpose, Screen, Target, Voice};
 use crate::assistant::Thread;
-use crate::domain::{Id, Message, Provenance, Role, Session, SessionStatus};
-use crate::memory::Given;
+use crate::domain::{Message, Provenance, Role, Session, SessionStatus};
+use crate::memory::{Given, Purge};
 use crate::text::counted;
 use crate::tui::event::{Effect, TerminalEffect};
 use crate::tui::keymap::Action;
+
+pub const ERASED: &str = "will be erased from the disk and the automatic backups. This cannot be undone, and it does not \
+    reach what a provider was sent, or your own backups and exports.";
 
 impl App {
     pub(super) fn end(&mut self, and_quit: bool) {
@@ -69,7 +72,7 @@ impl App {
             Action::Open if id == self.conversation.thread.session => self.back_to_chat(),
             Action::Open => self.effects.push(Effect::Resume(id)),
             Action::Edit => self.dialog = Some(Dialog::ask("Rename the session", &title, Purpose::Rename(id))),
-            Action::Review | Action::Forget
+            Action::Review | Action::Forget | Action::Purge
                 if id == self.conversation.thread.session && self.conversation.is_replying =>
             {
                 self.remark("A reply is still coming in that session; stop it first.")
@@ -80,23 +83,33 @@ impl App {
                 let question = format!(
                     "\"{title}\"\n\nIts messages cannot be brought back. The {binned} resting on it alone will go to the bin."
                 );
-                self.dialog = Some(Dialog::Page {
-                    title: "Delete this session?".to_owned(),
-                    text: question,
-                    top: 0,
-                    deletes: Some(id),
-                });
+                self.dialog = Some(Dialog::confirm("Delete this session?", question, Deed::DeleteSession(id)));
+            }
+            Action::Purge => {
+                let text = format!("\"{title}\"\n\nIt and the memories resting on it alone {ERASED}");
+                self.dialog = Some(Dialog::confirm("Purge this session?", text, Deed::PurgeSession(id)));
             }
             _ => {}
         }
     }
 
-    pub(super) fn delete_session(&mut self, id: Id) {
-        if id == self.conversation.thread.session {
-            self.conversation = Conversation::new(false);
+    pub(super) fn carry_out(&mut self, deed: Deed) {
+        if let Deed::DeleteSession(id) | Deed::PurgeSession(id) = deed {
+            if id == self.conversation.thread.session {
+                self.conversation = Conversation::new(false);
+            }
+            self.waiting.retain(|review| review.study.session != id);
         }
-        self.waiting.retain(|review| review.study.session != id);
-        self.effects.push(Effect::Delete(id));
+        self.effects.push(match deed {
+            Deed::DeleteSession(id) => Effect::Delete(id),
+            Deed::PurgeSession(id) => Effect::Purge(Purge::Session(id)),
+            Deed::PurgeMemories(ids) => {
+                let states = self.conversation.said.iter_mut().filter_map(|said| Some(&mut said.given.as_mut()?.state));
+                states.for_each(|state| state.leave_out(|id| ids.contains(id)));
+                self.conversation.probe = None;
+                Effect::Purge(Purge::Memories(ids))
+            }
+        });
     }
 
     /// The review of the session that is left waits for the user.

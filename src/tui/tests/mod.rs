@@ -215,3 +215,29 @@ impl Rig {
         );
     }
 }
+
+/// For the benchmark: the milliseconds that each key takes, with its frame, in a chat of this many messages.
+pub fn frame_times(messages: usize, streams: bool) -> Vec<f64> {
+    let mut rig = Rig::new();
+    for _ in 0..messages / 2 {
+        rig.exchange(
+            "what should I see in town?",
+            "we moved to Tartu",
+            "Try the **old town**, and then the `river` path.",
+        );
+    }
+    if streams {
+        rig.asks("and after that?", "we moved to Tartu");
+    }
+    let mut terminal = rig.terminal();
+    let frame = |step: usize| {
+        let started = std::time::Instant::now();
+        rig.press(if step % 20 < 10 { KeyCode::Char('a') } else { KeyCode::Backspace });
+        if streams {
+            rig.streams(if step % 40 == 39 { "end.\n\n" } else { "word " });
+        }
+        terminal.draw(|frame| rig.view.draw(frame, &mut rig.app)).unwrap();
+        started.elapsed().as_secs_f64() * 1e3
+    };
+    (0..400).map(frame).collect()
+}

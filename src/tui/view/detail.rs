@@ -44,7 +44,7 @@ pub fn lines(browser: &Browser, bank: &Bank, now: &ZonedDateTime, width: usize, 
             .for_each(|project| sheet.project(project, bank, browser.filter.moment(now.date()))),
         Target::Index(index) => browser.accounts.get(index).into_iter().for_each(|account| sheet.account(account)),
         Target::Session(id) => {
-            let gate = bank.sessions.get(&id).and_then(|note| note.session.gate.as_ref());
+            let gate = bank.session(id).and_then(|note| note.session.gate.as_ref());
             sheet.field(
                 "gate",
                 &gate.map_or("not reviewed".to_owned(), |gate| format!("{:.2}, {}", gate.probability, gate.reason)),
@@ -144,7 +144,7 @@ impl<'a> Sheet<'a> {
                 self.styled(&label, &[span(&other.text, style), span(&ending.unwrap_or_default(), self.theme.muted)]);
             }
         }
-        let Some(placement) = bank.placements.get(&memory.id) else { return };
+        let Some(placement) = bank.placements().get(&memory.id) else { return };
         let (priority, chosen) =
             (Priority::of(memory, placement, now.timestamp()), memory.chosen_tier.map_or("", |_| ", by your choice"));
         self.heading(&format!("Priority {:.2} · Tier {}{chosen}", priority.total, placement.tier));
@@ -167,7 +167,7 @@ impl<'a> Sheet<'a> {
         let days = project
             .sessions
             .iter()
-            .filter_map(|id| Some(bank.sessions.get(id)?.session.started.strftime("%-d %b").to_string()));
+            .filter_map(|id| Some(bank.session(*id)?.session.started.strftime("%-d %b").to_string()));
         self.field("sessions", &days.collect::<Vec<_>>().join(", "));
         self.heading("Where it stands");
         let mut state: Vec<&Memory> = bank

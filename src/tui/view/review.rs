@@ -20,8 +20,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App, theme: &Theme) -> Rect
     let Screen::Review(reviewing) = &mut app.screen else { return area };
     let started = app
         .bank
-        .sessions
-        .get(&reviewing.review.study.session)
+        .session(reviewing.review.study.session)
         .map(|note| note.session.started.strftime(" %a %-d %b %Y, %H:%M ").to_string());
     let block =
         framed(if reviewing.review.reopened { "Session review · reopened" } else { "Session review" }, theme, false);
@@ -65,7 +64,7 @@ fn header(Reviewing { review, awaits_llm, .. }: &Reviewing, bank: &Bank, width: 
         let earlier: Vec<String> = assignment
             .reassigned
             .iter()
-            .filter_map(|id| Some(bank.sessions.get(id)?.session.started.strftime("%-d %b %H:%M").to_string()))
+            .filter_map(|id| Some(bank.session(*id)?.session.started.strftime("%-d %b %H:%M").to_string()))
             .collect();
         if !earlier.is_empty() {
             sheet.field(

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use super::{Consolidator, Verb};
 use crate::domain::{Forgetting, Id, Memory, Message, Role, Source};
-use crate::memory::bank::Bank;
+use crate::memory::bank::{Archive, Bank};
+use crate::memory::cards::Tag;
 use crate::memory::heads;
 use crate::memory::learn::Proposal;
 use crate::memory::note::Note;
@@ -19,15 +20,11 @@ use crate::text::{pattern, sentences};
 const REQUEST_WORDS: &str = "forget said say told tell mentioned mention thing things stuff whole everything anything earlier last bit part \
     delete remove erase wipe scrub keep save saved remember memory memories want know kept stored record notes";
 
-/// The consolidator's view of the messages.
-pub trait Archive {
-    fn visit(&self, visit: &mut dyn FnMut(&Message)) -> Result<()>;
-}
-
 impl Consolidator<'_> {
     pub(super) fn forget(&mut self, proposal: &Proposal) -> Result<()> {
         let request = &proposal.note;
         let topic = request.key.without(&Terms::of(REQUEST_WORDS));
+        topic.iter().try_for_each(|term| self.bank.fetch_tagged(self.archive, Tag::Word(term), usize::MAX))?;
         let follows_request =
             self.bank.notes().any(|note| note.memory.forgotten.is_some() && note.shares_message_with(request));
         if follows_request && (topic.is_empty() || request.memory.sources.iter().any(|source| source.span.start == 0)) {
@@ -42,11 +39,9 @@ impl Consolidator<'_> {
         }
         // The request names the topic too, and the archive may hold it where no memory was made.
         let mut echoes = echoes(self.archive, &request.memory)?;
-        self.archive.visit(&mut |message| {
-            if message.at.timestamp() <= request.memory.learnt {
-                echoes.extend(sentences_with(message, &topic));
-            }
-        })?;
+        let naming = self.archive.0.messages_with(self.archive.1, &topic)?;
+        let earlier = naming.iter().filter(|message| message.at.timestamp() <= request.memory.learnt);
+        echoes.extend(earlier.flat_map(|message| sentences_with(message, &topic)));
         if self.effects.is_empty() {
             self.record(Verb::Forget, request.memory.id, request.memory.value.clone());
         }
@@ -103,7 +98,8 @@ impl Consolidator<'_> {
 }
 
 /// Moves a memory to the bin with the versions that it replaced, which would give it away.
-pub fn bin(bank: &mut Bank, archive: &dyn Archive, id: Id, at: Timestamp) -> Result<()> {
+pub fn bin(bank: &mut Bank, archive: Archive, id: Id, at: Timestamp) -> Result<()> {
+    bank.fetch_with_predecessors(archive, &[id], usize::MAX)?;
     let leads_to_it = |note: &&Note| {
         note.memory.forgotten.is_none() && bank.latest_version(note, |version| version.memory.id == id).memory.id == id
     };
@@ -115,25 +111,25 @@ pub fn bin(bank: &mut Bank, archive: &dyn Archive, id: Id, at: Timestamp) -> Res
 }
 
 /// The reply to each of a memory's sources, and every later sentence of the assistant's that repeats its value.
-pub fn echoes(archive: &dyn Archive, memory: &Memory) -> Result<Vec<Source>> {
+pub fn echoes(Archive(store, txn): Archive, memory: &Memory) -> Result<Vec<Source>> {
+    let mut replies: Vec<Source> = Vec::new();
+    for source in &memory.sources {
+        let mut later = store.transcript(txn, source.session)?.into_iter().skip_while(|said| said.id != source.message);
+        let reply =
+            later.find(|said| said.role == Role::Assistant).map(|reply| Source::of(&reply, 0..reply.text.len()));
+        replies.extend(reply.filter(|reply| !replies.contains(reply)));
+    }
     let value = Terms::of(memory.value_or_text());
-    let (mut echoes, mut awaiting_reply) = (Vec::new(), BTreeSet::new());
-    archive.visit(&mut |message| {
-        if memory.sources.iter().any(|source| source.message == message.id) {
-            awaiting_reply.insert(message.session);
-        } else if message.role == Role::Assistant && awaiting_reply.remove(&message.session) {
-            echoes.push(Source::of(message, 0..message.text.len()));
-        } else if message.role == Role::Assistant && message.at.timestamp() >= memory.learnt {
-            echoes.extend(sentences_with(message, &value));
-        }
-    })?;
-    Ok(echoes)
+    let mut repeats = store.messages_with(txn, &value)?;
+    repeats.retain(|message| {
+        message.role == Role::Assistant
+            && message.at.timestamp() >= memory.learnt
+            && replies.iter().all(|reply| reply.message != message.id)
+    });
+    Ok(replies.into_iter().chain(repeats.iter().flat_map(|message| sentences_with(message, &value))).collect())
 }
 
 fn sentences_with(message: &Message, terms: &Terms) -> Vec<Source> {
-    if !terms.is_within(&Terms::of(&message.text)) {
-        return Vec::new();
-    }
     let holding = sentences::split(&message.text)
         .into_iter()
         .filter(|range| terms.is_within(&Terms::of(&message.text[range.clone()])));

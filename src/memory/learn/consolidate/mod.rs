@@ -12,11 +12,15 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use self::filing::Books;
-pub use self::forget::{Archive, bin, echoes};
+pub use self::forget::{bin, echoes};
 use super::{Intent, Proposal};
 use crate::domain::{Form, Id, Origin, Outcome, Retirement};
-use crate::memory::bank::Bank;
+use crate::memory::bank::{Archive, Bank};
+use crate::memory::cards::Tag;
 use crate::memory::note::Note;
+
+/// In a large store, how many of the latest entries, tasks or items a proposal is compared with, beside the nearest.
+const LATEST: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -41,7 +45,7 @@ pub struct Effect {
 
 pub struct Consolidator<'a> {
     bank: &'a mut Bank,
-    archive: &'a dyn Archive,
+    archive: Archive<'a>,
     project: Option<Id>,
     /// The document being dictated.
     document: Option<Id>,
@@ -49,16 +53,18 @@ pub struct Consolidator<'a> {
 }
 
 impl<'a> Consolidator<'a> {
-    pub fn new(bank: &'a mut Bank, archive: &'a dyn Archive) -> Self {
+    pub fn new(bank: &'a mut Bank, archive: Archive<'a>) -> Self {
         Self { bank, archive, project: None, document: None, effects: Vec::new() }
     }
 
     /// `project` is the one that anything added belongs to.
     pub fn apply(&mut self, proposal: &Proposal, project: Option<Id>) -> Result<Vec<Effect>> {
         self.project = project;
+        look_up(self.bank, self.archive, proposal)?;
         match (proposal.intent, &proposal.note.memory.form) {
             (Intent::Open, _) => self.open_document(proposal),
             _ if self.bank.get(proposal.note.memory.id).is_some() => {}
+            _ if self.bank.personal.purged.contains(&proposal.note.memory.id) => {}
             (Intent::Forget, _) => self.forget(proposal)?,
             (_, Form::Item { .. }) => self.edit_document(proposal),
             (Intent::Correct, _) => self.correct_entry(proposal),
@@ -178,4 +184,18 @@ impl<'a> Consolidator<'a> {
     fn record(&mut self, verb: Verb, memory: Id, before: Option<String>) {
         self.effects.push(Effect { verb, memory, before });
     }
+}
+
+/// Brings into the bank whatever the proposal could touch.
+pub fn look_up(bank: &mut Bank, archive: Archive, proposal: &Proposal) -> Result<()> {
+    let Note { memory, sense, terms, .. } = &proposal.note;
+    bank.fetch(archive, proposal.target.into_iter().chain([memory.id]))?;
+    bank.fetch_near(archive, sense, terms, memory.subject.as_deref())?;
+    let lists: &[Tag] = match (proposal.intent, &memory.form) {
+        (_, Form::Item { .. } | Form::Document) => &[Tag::Item],
+        (_, Form::Entry { .. } | Form::Goal { .. }) => &[Tag::Entry],
+        (Intent::Cancel | Intent::Complete | Intent::Reschedule, _) => &[Tag::Task, Tag::Event, Tag::Entry],
+        _ => &[],
+    };
+    lists.iter().try_for_each(|&tag| bank.fetch_tagged(archive, tag, LATEST))
 }

@@ -72,7 +72,7 @@ impl Brief {
             known: related
                 .into_iter()
                 .take(RELATED_MEMORIES)
-                .map(|(_, note)| (note.memory.id, note.memory.text.clone()))
+                .map(|(_, note)| (note.memory.id, crate::text::one_line(&note.memory.text)))
                 .collect(),
         }
     }

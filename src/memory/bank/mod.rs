@@ -1,23 +1,20 @@
-//! Everything but the archive, held in memory. A copy is cheap, so a preview is made by changing a copy, and a commit
-//! writes whatever differs from the original.
+//! Memories, sessions and projects in RAM. A copy is cheap, so a preview is made by changing a copy, and a commit
+//! writes whatever that has touched.
 
-use std::collections::{BTreeMap, HashMap};
+mod loading;
+mod saving;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
-use heed::{RoTxn, RwTxn};
-use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::loading::Archive;
 use super::note::Note;
 use super::recall::Policy;
 use super::semantic::{self, Semantic};
-use crate::domain::{
-    Feedback, Id, Memory, Message, Operation, Placement, Project, Provenance, Session, Source, Vector,
-};
-use crate::models::reader::Sense;
-use crate::store::{Store, Table};
+use super::tiers;
+use crate::domain::{Feedback, Id, Memory, Message, Placement, Project, Provenance, Session, Source, Vector};
 
 pub const REDACTED: &str = "[…]";
 
@@ -39,75 +36,35 @@ pub struct Personal {
     pub summaries: BTreeMap<Id, String>,
     /// The profile's embedding when Tiers 1 and 2 were last rescored.
     pub anchor: Vec<u8>,
+    /// The ids of purged memories, which no import or later learning brings back.
+    pub purged: BTreeSet<Id>,
 }
 
 #[derive(Clone, Default)]
 pub struct Bank {
     notes: BTreeMap<Id, Arc<Note>>,
-    pub sessions: BTreeMap<Id, Arc<SessionNote>>,
+    sessions: BTreeMap<Id, Arc<SessionNote>>,
+    placements: BTreeMap<Id, Placement>,
     pub projects: BTreeMap<Id, Project>,
-    pub placements: BTreeMap<Id, Placement>,
     pub personal: Personal,
+    touched_notes: BTreeSet<Id>,
+    touched_sessions: BTreeSet<Id>,
+    /// The store is past `tiers.in_memory`.
+    is_large: bool,
+    /// Some of Tier 3 and of the sessions are only in the store.
+    is_partial: bool,
+    unloaded: usize,
+    /// Both are worked out from the notes when first needed, so they can never lag behind them.
+    citing: OnceLock<Arc<HashMap<Id, Vec<Id>>>>,
     derived: OnceLock<Arc<Derived>>,
 }
 
-/// Worked out from the notes when first needed, so it can never lag behind them.
 struct Derived {
-    citing: HashMap<Id, Vec<Id>>,
     semantic: Vec<Semantic>,
     profile: Option<Vector>,
 }
 
 impl Bank {
-    pub fn load(store: &Store, txn: &RoTxn) -> Result<Self> {
-        let tables = &store.tables;
-        let mut bank = Self {
-            projects: tables.projects.all(txn)?.into_iter().collect(),
-            placements: tables.placements.all(txn)?.into_iter().collect(),
-            personal: store.meta(txn, "personal")?.unwrap_or_default(),
-            ..Self::default()
-        };
-        for (id, memory) in tables.memories.all(txn)? {
-            bank.put(Note::new(memory, Sense::from_bytes(tables.senses.get(txn, id.as_bytes())?.unwrap_or_default())));
-        }
-        for (id, session) in tables.sessions.all(txn)? {
-            bank.put_session(session, tables.senses.get(txn, id.as_bytes())?.map(Vector::from_bytes));
-        }
-        Ok(bank)
-    }
-
-    /// Writes what differs from `old`. With a label, changes to memories are logged as one undoable operation.
-    pub fn save(&self, old: &Self, label: Option<&str>, store: &Store, txn: &mut RwTxn) -> Result<()> {
-        let tables = &store.tables;
-        let mut before = Vec::new();
-        for (id, note) in differences(&old.notes, &self.notes, Arc::ptr_eq) {
-            tables.memories.set(txn, id, note.map(|note| &note.memory))?;
-            match note {
-                Some(note) => tables.senses.put(txn, id.as_bytes(), &note.sense.to_bytes())?,
-                None => drop(tables.senses.delete(txn, id.as_bytes())?),
-            }
-            before.push((id, old.get(id).map(|note| note.memory.clone())));
-        }
-        if let Some(label) = label.filter(|_| !before.is_empty()) {
-            tables.undone.clear(txn)?;
-            let number = tables.journal.len(txn)? as u32;
-            tables.journal.put(txn, &number, &Operation { at: Timestamp::now(), label: label.to_owned(), before })?;
-        }
-        for (id, note) in differences(&old.sessions, &self.sessions, Arc::ptr_eq) {
-            tables.sessions.set(txn, id, note.map(|note| &note.session))?;
-            match note.and_then(|note| note.topic.as_ref()) {
-                Some(topic) => tables.senses.put(txn, id.as_bytes(), topic.as_bytes())?,
-                None => drop(tables.senses.delete(txn, id.as_bytes())?),
-            }
-        }
-        save_plain(&tables.projects, txn, &old.projects, &self.projects)?;
-        save_plain(&tables.placements, txn, &old.placements, &self.placements)?;
-        if self.personal != old.personal {
-            store.set_meta(txn, "personal", &self.personal)?;
-        }
-        Ok(())
-    }
-
     pub fn get(&self, id: Id) -> Option<&Note> {
         self.notes.get(&id).map(Arc::as_ref)
     }
@@ -120,15 +77,49 @@ impl Bank {
         self.notes().filter(|note| note.memory.is_live())
     }
 
+    /// The live memories that make up the profile and the semantic memories: in a large store, Tiers 1 and 2.
+    pub fn active(&self) -> impl Iterator<Item = &Note> {
+        self.live().filter(|note| self.is_active(note.memory.id))
+    }
+
+    fn is_active(&self, id: Id) -> bool {
+        !self.is_large || tiers::tier(self, id) < tiers::ARCHIVE
+    }
+
     pub fn put(&mut self, note: Note) {
-        self.derived.take();
+        self.touch(note.memory.id);
         self.notes.insert(note.memory.id, Arc::new(note));
     }
 
     pub fn remove(&mut self, id: Id) {
-        self.derived.take();
+        self.touch(id);
         self.notes.remove(&id);
         self.placements.remove(&id);
+    }
+
+    fn touch(&mut self, id: Id) {
+        (self.citing, self.derived) = Default::default();
+        self.touched_notes.insert(id);
+    }
+
+    /// The memories that have been changed, placed or removed since the bank was last saved.
+    pub fn touched(&self) -> &BTreeSet<Id> {
+        &self.touched_notes
+    }
+
+    pub fn placements(&self) -> &BTreeMap<Id, Placement> {
+        &self.placements
+    }
+
+    pub fn place(&mut self, id: Id, placement: Placement) {
+        if self.notes.contains_key(&id) && self.placements.get(&id) != Some(&placement) {
+            let was_active = self.is_active(id);
+            self.placements.insert(id, placement);
+            self.touched_notes.insert(id);
+            if was_active != self.is_active(id) {
+                self.derived.take();
+            }
+        }
     }
 
     pub fn update(&mut self, id: Id, change: impl FnOnce(&mut Memory)) {
@@ -138,12 +129,22 @@ impl Bank {
         }
     }
 
+    pub fn session(&self, id: Id) -> Option<&SessionNote> {
+        self.sessions.get(&id).map(Arc::as_ref)
+    }
+
+    pub fn sessions(&self) -> impl Iterator<Item = &SessionNote> {
+        self.sessions.values().map(Arc::as_ref)
+    }
+
     pub fn put_session(&mut self, session: Session, topic: Option<Vector>) {
+        self.touched_sessions.insert(session.id);
         self.sessions.insert(session.id, Arc::new(SessionNote { session, topic }));
     }
 
     pub fn update_session(&mut self, id: Id, change: impl FnOnce(&mut SessionNote)) {
         if let Some(note) = self.sessions.get_mut(&id) {
+            self.touched_sessions.insert(id);
             change(Arc::make_mut(note));
         }
     }
@@ -154,14 +155,21 @@ impl Bank {
 
     /// Oldest first.
     pub fn sessions_in_order(&self) -> Vec<&SessionNote> {
-        let mut sessions: Vec<&SessionNote> = self.sessions.values().map(Arc::as_ref).collect();
+        let mut sessions: Vec<&SessionNote> = self.sessions().collect();
         sessions.sort_by_key(|note| note.session.started.timestamp());
         sessions
     }
 
     /// The memories that quote a message, were retired by it, or hide part of it.
     pub fn citing(&self, message: Id) -> impl Iterator<Item = &Note> {
-        self.derived().citing.get(&message).into_iter().flatten().filter_map(|&id| self.get(id))
+        let index = || {
+            let mut citing: HashMap<Id, Vec<Id>> = HashMap::with_capacity(self.notes.len());
+            for note in self.notes() {
+                spans(&note.memory).for_each(|source| citing.entry(source.message).or_default().push(note.memory.id));
+            }
+            Arc::new(citing)
+        };
+        self.citing.get_or_init(index).get(&message).into_iter().flatten().filter_map(|&id| self.get(id))
     }
 
     /// The last memory in the chain of those that replaced this one.
@@ -203,13 +211,8 @@ impl Bank {
     }
 
     fn derived(&self) -> &Derived {
-        self.derived.get_or_init(|| {
-            let mut citing: HashMap<Id, Vec<Id>> = HashMap::new();
-            for note in self.notes() {
-                spans(&note.memory).for_each(|source| citing.entry(source.message).or_default().push(note.memory.id));
-            }
-            Arc::new(Derived { citing, semantic: semantic::aggregate(self), profile: super::profile::embedding(self) })
-        })
+        let derive = || Derived { semantic: semantic::aggregate(self), profile: super::profile::embedding(self) };
+        self.derived.get_or_init(|| Arc::new(derive()))
     }
 }
 
@@ -217,25 +220,4 @@ impl Bank {
 pub fn spans(memory: &Memory) -> impl Iterator<Item = &Source> {
     let ending = memory.retired.iter().flat_map(|retired| &retired.source);
     memory.sources.iter().chain(ending).chain(memory.forgotten.iter().flat_map(|forgotten| &forgotten.echoes))
-}
-
-fn differences<'a, T>(
-    old: &'a BTreeMap<Id, T>,
-    new: &'a BTreeMap<Id, T>,
-    same: impl Fn(&T, &T) -> bool,
-) -> impl Iterator<Item = (Id, Option<&'a T>)> {
-    let removed = old.keys().filter(|id| !new.contains_key(id)).map(|&id| (id, None));
-    new.iter()
-        .filter(move |(id, value)| !old.get(id).is_some_and(|old| same(old, value)))
-        .map(|(&id, value)| (id, Some(value)))
-        .chain(removed)
-}
-
-fn save_plain<T: Serialize + DeserializeOwned + PartialEq + 'static>(
-    table: &Table<T>,
-    txn: &mut RwTxn,
-    old: &BTreeMap<Id, T>,
-    new: &BTreeMap<Id, T>,
-) -> Result<()> {
-    differences(old, new, T::eq).try_for_each(|(id, record)| table.set(txn, id, record))
 }
