@@ -14,6 +14,8 @@ mod bench;
 mod cli;
 mod domain;
 mod eval;
+#[cfg(test)]
+mod fuzz;
 mod library;
 mod mcp;
 mod memory;

@@ -48,7 +48,7 @@ fn median(times: impl IntoIterator<Item = f64>) -> f64 {
 
 /// Runs a command of `benches/peer.py`, and gives the times that it lists.
 fn peer(command: &str, threads: usize) -> Vec<f64> {
-    let model = Repository::new(crate::domain::EMBEDDER, Arc::new(drop)).unwrap();
+    let model = Repository::new(crate::domain::EMBEDDER, Arc::new(drop));
     let output = Command::new(cache("venv/bin/python"))
         .args([concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peer.py"), command])
         .args([

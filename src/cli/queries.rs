@@ -83,6 +83,8 @@ async fn each_question(
     output: Output,
     answer: impl AsyncFn(Question) -> Result<()>,
 ) -> Result<()> {
+    // A failure comes up again below.
+    assistant.memory.post(|memories| _ = memories.warm_up());
     try_reader(assistant).await;
     if assistant
         .memory

@@ -124,7 +124,7 @@ pub fn relevance_features(query: &Query, note: &Note) -> Vec<f32> {
         query.acts.any(&[Act::Suggest, Act::Advice]),
         f32::from(matches!(note.memory.form, Form::Constraint)),
         f32::from(matches!(note.memory.form, Form::Taste { .. })),
-        f32::from(matches!(note.memory.form, Form::Event { .. })) * f32::from(query.asks_when()),
+        f32::from(matches!(note.memory.form, Form::Event { .. }) && query.asks_when()),
     ]);
     features
 }

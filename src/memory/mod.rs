@@ -127,6 +127,14 @@ impl Memories {
         self.load_whole(Archive(&store, &txn))
     }
 
+    /// Reads what every recall needs, which can be done while the models are still loading.
+    pub fn warm_up(&mut self) -> Result<()> {
+        self.looking(|_, _| Ok(()))?;
+        self.bank.semantic();
+        heads::shipped();
+        Ok(())
+    }
+
     /// The bank at rest, with these memories too.
     pub fn bank_with(&mut self, ids: &[Id]) -> Result<Bank> {
         self.looking(|bank, archive| bank.fetch(archive, ids.iter().copied()).map(|()| std::mem::take(bank)))

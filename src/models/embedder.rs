@@ -55,15 +55,17 @@ fn mean(rows: &[f32]) -> Vector {
 
 impl Embedder {
     pub fn load(on_download: OnDownload) -> Result<Self> {
-        let repository = Repository::new(NAME, on_download)?;
+        let repository = Repository::new(NAME, on_download);
         let (weights, vocabulary) = (repository.file(WEIGHTS)?, repository.file("tokenizer.json")?);
         let damaged = |path: &std::path::Path| format!("{} is damaged; delete it to download it again", path.display());
-        let model = ModelOptions::with_all_ops()
-            .prepack_weights(true)
-            .load_file(&weights)
-            .with_context(|| damaged(&weights))?;
-        let mut tokenizer =
-            Tokenizer::from_file(&vocabulary).map_err(|error| anyhow!(error)).with_context(|| damaged(&vocabulary))?;
+        let (model, tokenizer) = rten::thread_pool().run(|| {
+            rayon::join(
+                || ModelOptions::with_all_ops().prepack_weights(true).load_file(&weights),
+                || Tokenizer::from_file(&vocabulary),
+            )
+        });
+        let model = model.with_context(|| damaged(&weights))?;
+        let mut tokenizer = tokenizer.map_err(|error| anyhow!(error)).with_context(|| damaged(&vocabulary))?;
         // The file pads and cuts to 128 tokens.
         let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
         tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
@@ -73,7 +75,7 @@ impl Embedder {
     }
 
     pub fn is_cached() -> bool {
-        Repository::new(NAME, std::sync::Arc::new(drop)).is_ok_and(|repository| repository.cached(WEIGHTS).is_some())
+        Repository::new(NAME, std::sync::Arc::new(drop)).cached(WEIGHTS).is_some()
     }
 
     pub fn embed(&self, text: &str) -> Result<Vector> {

@@ -26,8 +26,8 @@ pub type OnDownload = Arc<dyn Fn(Download) + Send + Sync>;
 
 pub struct Repository {
     name: String,
+    /// Its folder in the cache.
     cache: PathBuf,
-    remote: HFRepositorySync<RepoTypeModel>,
     on_download: OnDownload,
 }
 
@@ -48,7 +48,7 @@ impl Place {
                 path.file_name().and_then(|file| file.to_str()),
             ),
             [owner, repository, ref file @ ..] if owner.starts_with(char::is_alphanumeric) => {
-                (Self::Hub(Repository::new(&format!("{owner}/{repository}"), on_download)?), file.first().copied())
+                (Self::Hub(Repository::new(&format!("{owner}/{repository}"), on_download)), file.first().copied())
             }
             _ => bail!(
                 "`{name}` is no folder, file or hub name such as owner/repo; for a server's model, set base_url too"
@@ -67,14 +67,18 @@ impl Place {
 }
 
 impl Repository {
-    pub fn new(name: &str, on_download: OnDownload) -> Result<Self> {
+    pub fn new(name: &str, on_download: OnDownload) -> Self {
+        let cache = hf_hub::resolve_cache_dir().join(format!("models--{}", name.replace('/', "--")));
+        Self { name: name.to_owned(), cache, on_download }
+    }
+
+    /// Made only for a request, since it reads every root certificate, which takes longer than loading the embedder.
+    fn remote(&self) -> Result<HFRepositorySync<RepoTypeModel>> {
         let http =
             reqwest::Client::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(300));
         let client = HFClient::builder().client(http.build()?).retry_max_attempts(2).build()?;
-        let cache = client.cache_dir().to_owned();
-        let client = HFClientSync::from_inner(client)?;
-        let (owner, repository) = hf_hub::split_id(name);
-        Ok(Self { name: name.to_owned(), cache, remote: client.model(owner, repository), on_download })
+        let (owner, repository) = hf_hub::split_id(&self.name);
+        Ok(HFClientSync::from_inner(client)?.model(owner, repository))
     }
 
     /// The cache is tried first, so a model that is already here costs no request.
@@ -83,9 +87,10 @@ impl Repository {
             return Ok(path);
         }
         anyhow::ensure!(!is_offline(), "{name} of {} is not in the cache, and HF_HUB_OFFLINE is set", self.name);
+        let remote = self.remote()?;
         let download = |revision: &str| {
             let progress = Reporter { repository: self.name.clone(), on_download: self.on_download.clone() };
-            self.remote.download_file().filename(name).revision(revision).progress(progress).send()
+            remote.download_file().filename(name).revision(revision).progress(progress).send()
         };
         match download(self.revision()) {
             // Some mirrors serve only the main branch.
@@ -96,15 +101,13 @@ impl Repository {
     }
 
     pub fn cached(&self, name: &str) -> Option<PathBuf> {
-        let look =
-            |revision| self.remote.download_file().filename(name).revision(revision).local_files_only(true).send().ok();
-        look(self.revision()).or_else(|| look("main"))
+        let look = |commit: &str| Some(self.cache.join("snapshots").join(commit).join(name)).filter(|path| path.is_file());
+        look(self.revision()).or_else(|| look(std::fs::read_to_string(self.cache.join("refs/main")).ok()?.trim()))
     }
 
     /// The names of its files: those in the cache if weights are among them, so that this too works offline.
     pub fn list(&self) -> Result<Vec<String>> {
-        let snapshots =
-            std::fs::read_dir(self.cache.join(format!("models--{}", self.name.replace('/', "--"))).join("snapshots"));
+        let snapshots = std::fs::read_dir(self.cache.join("snapshots"));
         let files = snapshots
             .into_iter()
             .flatten()
@@ -117,7 +120,7 @@ impl Repository {
             return Ok(cached);
         }
         anyhow::ensure!(!is_offline(), "it is not in the cache, and HF_HUB_OFFLINE is set");
-        let info = self.remote.info().send().with_context(|| format!("cannot list the files of {}", self.name))?;
+        let info = self.remote()?.info().send().with_context(|| format!("cannot list the files of {}", self.name))?;
         Ok(info.siblings.into_iter().flatten().map(|file| file.rfilename).collect())
     }
 

@@ -61,7 +61,8 @@ impl Mlp {
 }
 
 fn affine(unit: &[f32], inputs: &[f32]) -> f32 {
-    unit.iter().zip(inputs.iter().chain(&[1.0])).map(|(weight, input)| weight * input).sum()
+    let Some((bias, weights)) = unit.split_last() else { return 0.0 };
+    weights.iter().zip(inputs).map(|(weight, input)| weight * input).sum::<f32>() + bias
 }
 
 fn descend(unit: &mut [f32], inputs: &[f32], error: f32, rate: f32) {

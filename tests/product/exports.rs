@@ -3,10 +3,6 @@
 use crate::home::Home;
 
 impl Home {
-    pub fn id_of(&self, word: &str) -> String {
-        self.json(&["memory", "list", word])[0]["id"].as_str().unwrap().to_owned()
-    }
-
     fn text(&self, args: &[&str]) -> String {
         String::from_utf8(self.run(args, "").stdout).unwrap()
     }

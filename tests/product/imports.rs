@@ -18,7 +18,7 @@ fn chatgpt(id: &str, said: &str, at: u64) -> Value {
     json!({"id": id, "title": id, "create_time": at, "current_node": "a", "mapping": {"root": {"message": null}, "u": node("root", "user", said, at), "a": node("u", "assistant", "I see.", at + 1)}})
 }
 
-fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
         zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();

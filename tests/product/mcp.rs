@@ -12,13 +12,13 @@ use crate::home::{BINARY, Home};
 use crate::pty::Terminal;
 use crate::server::Server;
 
-struct Client {
+pub struct Client {
     service: RunningService<RoleClient, ()>,
     server: Child,
 }
 
 impl Client {
-    async fn of(home: &Home, flags: &[&str]) -> Self {
+    pub async fn of(home: &Home, flags: &[&str]) -> Self {
         let mut command = Command::new(BINARY);
         let mut server = command
             .args(home.flags())
@@ -32,7 +32,7 @@ impl Client {
     }
 
     /// `Err` if the tool reports a failure.
-    async fn call(&self, tool: &'static str, arguments: Value) -> Result<Value, Value> {
+    pub async fn call(&self, tool: &'static str, arguments: Value) -> Result<Value, Value> {
         let request = CallToolRequestParams::new(tool).with_arguments(arguments.as_object().unwrap().clone());
         let result = self.service.call_tool(request).await.map_err(|error| json!(error.to_string()))?;
         let value = result.structured_content.unwrap_or_default();

@@ -70,6 +70,14 @@ impl Terminal {
         self.sees("enter send").press(message).press("\r").sees(reply).sees("enter send")
     }
 
+    /// With no chance to tidy up.
+    pub fn kill(&mut self) {
+        let child: &mut dyn Child = &mut *self.child;
+        child.downcast_mut::<std::process::Child>().map(std::process::Child::kill);
+        self.child.kill().ok();
+        self.child.wait().unwrap();
+    }
+
     pub fn leaves_cleanly(&mut self) {
         self.until("the terminal restored", |screen| {
             !screen.alternate_screen()

@@ -12,6 +12,8 @@ pub enum Reply {
     Stalled(&'static str),
     /// Streams this much and closes without finishing.
     Cut(&'static str),
+    /// Sends this again and again.
+    Endless(String),
     Refusal(u16, &'static str),
     /// The status with any further header lines, the content type, and the body exactly as given.
     Raw(&'static str, &'static str, String),
@@ -71,6 +73,7 @@ fn answer(stream: &mut TcpStream, reply: Reply, streamed: bool) -> std::io::Resu
         Reply::Text(text) if streamed => (200, text.split_inclusive(' ').map(chunk).collect::<String>() + &finish),
         Reply::Text(text) => (200, json!({"choices": [{"message": {"content": text}}]}).to_string()),
         Reply::Stalled(text) | Reply::Cut(text) => (200, chunk(text)),
+        Reply::Endless(_) => (200, String::new()),
         Reply::Raw(status, kind, body) => {
             return write!(stream, "HTTP/1.1 {status}\r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n{body}");
         }
@@ -78,6 +81,9 @@ fn answer(stream: &mut TcpStream, reply: Reply, streamed: bool) -> std::io::Resu
     };
     let kind = if streamed && status == 200 { "text/event-stream" } else { "application/json" };
     write!(stream, "HTTP/1.1 {status} Scripted\r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n{body}")?;
+    while let Reply::Endless(piece) = &reply {
+        stream.write_all(piece.as_bytes())?;
+    }
     if matches!(reply, Reply::Stalled(_)) {
         stream.read_to_end(&mut Vec::new())?;
     }

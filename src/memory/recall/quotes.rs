@@ -60,6 +60,15 @@ pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, persona
 fn quotable(recaller: &Recaller, hit: &Hit) -> Result<Vec<Range<usize>>> {
     let (view, message) = (recaller.view, &hit.message);
     let mut parts = sentences::own(&message.text);
+    let cited = || view.bank.citing(message.id).flat_map(|note| spans(&note.memory));
+    // Reading a message costs as much as reading the question.
+    let is_covered = |part: &Range<usize>| {
+        let last = part.start + message.text[part.clone()].trim_end_matches(['.', '!', ' ']).len();
+        cited().any(|source| source.message == message.id && source.span.start <= part.start && last <= source.span.end)
+    };
+    if parts.iter().all(is_covered) {
+        return Ok(Vec::new());
+    }
     if let Some(reader) = recaller.reader.filter(|_| message.role == Role::User && !words::is_foreign(&message.text)) {
         let clauses = reader.read(&message.text)?;
         let impersonal = |acts: &crate::models::reader::Acts| {
@@ -78,12 +87,7 @@ fn quotable(recaller: &Recaller, hit: &Hit) -> Result<Vec<Range<usize>>> {
             .map(|clause| clause.range)
             .collect();
     }
-    let spoken_for = |range: &Range<usize>| {
-        view.bank
-            .citing(message.id)
-            .flat_map(|note| spans(&note.memory))
-            .any(|source| source.overlaps(message.id, range))
-    };
+    let spoken_for = |range: &Range<usize>| cited().any(|source| source.overlaps(message.id, range));
     parts.retain(|range| !spoken_for(range) && !is_outdated(view, &Terms::of(&message.text[range.clone()])));
     Ok(parts)
 }

@@ -2,10 +2,6 @@ use super::*;
 use crate::memory::{Change, tiers};
 
 impl Life {
-    fn id(&mut self, word: &str) -> Id {
-        self.memories.bank().unwrap().notes().find(|note| note.memory.text.contains(word)).unwrap().memory.id
-    }
-
     fn reopened(&mut self, day: usize) -> Review {
         let mut session = self.memories.sessions_where(|_| true).unwrap().remove(day);
         session.learnt = 0;

@@ -1,37 +1,41 @@
 //! Memory from message to recall, with the real reader.
 
 mod editing;
+mod faults;
 mod gate;
+mod large;
 mod learning;
 mod ledger;
+mod properties;
 mod recall;
 
 use std::sync::{Arc, LazyLock};
 
 use jiff::{ToSpan, ZonedDateTime};
 
-use super::Memories;
 use super::browse::Filter;
 use super::learn::Review;
 use super::recall::{Question, UserState};
+use super::{Memories, Record};
 use crate::domain::{Id, Message, ProjectStatus, Role, SessionStatus};
 use crate::models::reader::Reader;
 use crate::settings::Settings;
+
+static READER: LazyLock<Arc<Reader>> = LazyLock::new(|| Arc::new(Reader::load(Arc::new(drop)).unwrap()));
 
 struct Life {
     memories: Memories,
     /// Starts on Monday 2025-09-01, and moves on a day with each session.
     now: ZonedDateTime,
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
 }
 
 impl Life {
     fn with(settings: Settings) -> Self {
-        static READER: LazyLock<Arc<Reader>> = LazyLock::new(|| Arc::new(Reader::load(Arc::new(drop)).unwrap()));
         let folder = tempfile::tempdir().unwrap();
         let mut memories = Memories::new(folder.path().to_owned(), Arc::new(settings));
         memories.set_reader(READER.clone());
-        Self { memories, now: "2025-09-01T12:00:00[UTC]".parse().unwrap(), _folder: folder }
+        Self { memories, now: "2025-09-01T12:00:00[UTC]".parse().unwrap(), folder }
     }
 
     fn of(sessions: &[&str]) -> Self {
@@ -86,6 +90,25 @@ impl Life {
             present.iter().all(|text| current.contains(text)) && !absent.iter().any(|text| current.contains(text)),
             "{question}\n{current}"
         );
+    }
+
+    fn id(&mut self, word: &str) -> Id {
+        self.memories.bank().unwrap().notes().find(|note| note.memory.text.contains(word)).unwrap().memory.id
+    }
+
+    fn records(&mut self) -> Vec<Record> {
+        let mut records = Vec::new();
+        self.memories
+            .export(|record| {
+                records.push(record);
+                Ok(())
+            })
+            .unwrap();
+        records
+    }
+
+    fn exported(&mut self) -> serde_json::Value {
+        serde_json::json!(self.records())
     }
 
     fn listed(&mut self) -> Vec<String> {

@@ -1,14 +1,17 @@
 //! Dates and periods as people say them, resolved against the day on which they were said.
 
-use std::fmt;
+mod period;
+#[cfg(test)]
+mod properties;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use jiff::civil::{Date, Weekday};
 use jiff::{Span, ToSpan};
 use regex::{Captures, Regex};
-use serde::Serialize;
 
+pub use self::period::Period;
 use super::{numbers, pattern};
 use crate::domain::Per;
 
@@ -20,46 +23,6 @@ const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 pub enum Lean {
     Past,
     Future,
-}
-
-/// A run of days, both ends included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Period {
-    pub first: Date,
-    pub last: Date,
-}
-
-impl Period {
-    pub fn day(date: Date) -> Self {
-        Self { first: date, last: date }
-    }
-
-    /// The day, week, month or year that holds `date`.
-    pub fn around(date: Date, per: Per, week_start: Weekday) -> Self {
-        match per {
-            Per::Day => Self::day(date),
-            Per::Week => {
-                let first = date.saturating_sub(i64::from(date.weekday().since(week_start)).days());
-                Self { first, last: first.saturating_add(6.days()) }
-            }
-            Per::Month => Self { first: date.first_of_month(), last: date.last_of_month() },
-            Per::Year => Self { first: date.first_of_year(), last: date.last_of_year() },
-        }
-    }
-
-    pub fn contains(self, date: Date) -> bool {
-        (self.first..=self.last).contains(&date)
-    }
-
-    pub fn days(self) -> i32 {
-        (self.last - self.first).get_days() + 1
-    }
-}
-
-impl fmt::Display for Period {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.first == self.last { write!(f, "{}", self.first) } else { write!(f, "{} to {}", self.first, self.last) }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
