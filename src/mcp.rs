@@ -62,7 +62,7 @@ pub async fn serve(assistant: Assistant, read_only: bool) -> Result<()> {
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => {}
         running => drop(running?.waiting().await?),
     }
-    assistant.memory.call(|_| Ok(())).await
+    assistant.release().await
 }
 
 #[tool_router]
@@ -147,7 +147,10 @@ impl Server {
     ) -> CallToolResult {
         // Without the models, memory goes by words alone.
         self.assistant.load_models().await.ok();
-        match self.assistant.memory.call(work).await {
+        let outcome = self.assistant.memory.call(work);
+        // For those who never open the interface. A failure is no concern of the client's.
+        self.assistant.memory.post(|memories| drop(memories.tidy(jiff::Timestamp::now())));
+        match outcome.await {
             Ok(value) => CallToolResult::structured(value),
             Err(error) => CallToolResult::structured_error(json!({"error": format!("{error:#}")})),
         }

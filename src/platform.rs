@@ -20,13 +20,28 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
+pub fn is_device_error(error: &io::Error) -> bool {
+    const EIO: i32 = 5;
+    cfg!(unix) && error.raw_os_error() == Some(EIO)
+}
+
+pub const DEFAULT_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
+
+/// The words of a command or path as typed. On Windows a backslash parts folders, and escapes nothing.
+pub fn typed_words(typed: &str) -> Vec<String> {
+    let escaped = if cfg!(windows) { typed.replace('\\', r"\\") } else { typed.to_owned() };
+    let words = shlex::split(&escaped).filter(|words| !words.is_empty() && !Path::new(typed).exists());
+    words.unwrap_or_else(|| vec![typed.to_owned()])
+}
+
 /// Settings for the whole process, which the command makes and the library must not.
 #[cfg(unix)]
 pub fn prepare_process() {
     /// LMDB trusts its file, so a damaged page can end in a signal where an error is due.
     extern "C" fn report_fault(_: libc::c_int) {
-        const MESSAGE: &str = "error: Tierce met a fault, most likely in a damaged store or index, and stopped without \
-            changing it. `tierce doctor --repair` rebuilds the indexes, and `tierce restore` goes back to a backup\n";
+        const MESSAGE: &str = "error: Tierce met a fault, and stopped without changing the store. Unless memory ran \
+            out, the store or an index is most likely damaged: `tierce doctor --repair` rebuilds the indexes, and \
+            `tierce restore` goes back to a backup\n";
         BEFORE_FAULT.get().inspect(|restore| restore());
         // SAFETY: both calls are allowed in a signal handler.
         unsafe {

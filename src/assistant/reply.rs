@@ -2,7 +2,7 @@
 
 use std::sync::PoisonError;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::ZonedDateTime;
 
 use super::{Assistant, prompt};
@@ -55,10 +55,10 @@ impl Assistant {
         let Utterance { thread, text, unmasked } = utterance;
         let mask = |text: &str| if unmasked { text.to_owned() } else { secrets::mask(text).0 };
         let message = |role, text: &str| Message::new(thread.session, role, mask(text), ZonedDateTime::now());
-        match text {
-            Some(text) if text.len() > MOST_MESSAGE_BYTES => return Err(TooLong.into()),
-            Some(text) => self.record(thread, message(Role::User, &text), None).await?,
-            None => self.withdraw(thread, false).await?,
+        let is_retry = text.is_none();
+        if let Some(text) = text {
+            ensure!(text.len() <= MOST_MESSAGE_BYTES, TooLong);
+            self.record(thread, message(Role::User, &text), None).await?;
         }
         report(Progress::Saved);
         let (mut reply, mut given) = (String::new(), None);
@@ -76,6 +76,10 @@ impl Assistant {
             () = stop => Ok(()),
         };
         if !reply.trim().is_empty() {
+            // Only now, so that a retry that fails loses nothing.
+            if is_retry {
+                self.withdraw(thread, false).await?;
+            }
             self.record(thread, message(Role::Assistant, reply.trim()), given).await?;
         }
         outcome
@@ -115,7 +119,8 @@ impl Assistant {
 
     async fn answer(&self, thread: Thread, mut report: impl FnMut(Progress)) -> Result<()> {
         let leaves_machine = self.settings.chat.server.is_elsewhere();
-        let transcript = self.transcript(thread, leaves_machine).await?;
+        let mut transcript = self.transcript(thread, leaves_machine).await?;
+        while transcript.pop_if(|message| message.role != Role::User).is_some() {}
         let now = transcript.last().context("there is no message yet")?.at.clone();
         let said = transcript.iter().filter(|message| message.role == Role::User);
         let mut earlier: Vec<String> = said.map(|message| message.text.clone()).collect();

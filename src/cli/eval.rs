@@ -15,7 +15,11 @@ use crate::text::{decode, shorten};
 pub async fn run(host: &Assistant, args: EvalArgs, config: &Path, set: &[String], output: Output) -> Result<()> {
     if let [before, after] = &args.compare[..] {
         let (before, after) = (saved(before)?, saved(after)?);
-        return before.iter().zip(&after).try_for_each(|(before, after)| compare(before, after, output));
+        let are_lone = before.len() == 1 && after.len() == 1;
+        let partner = |own: &Report| after.iter().find(|other| are_lone || other.set == own.set);
+        let pairs: Vec<_> = before.iter().filter_map(|own| Some((own, partner(own)?))).collect();
+        ensure!(!pairs.is_empty(), "the two runs have no set in common; compare runs of the same cases");
+        return pairs.into_iter().try_for_each(|(before, after)| compare(before, after, output));
     }
     let variant = |name: String, more: &[String]| Variant { name, settings: [set, more].concat() };
     let mut variants = vec![variant("as set".to_owned(), &[])];

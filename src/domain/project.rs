@@ -11,6 +11,16 @@ pub struct Project {
     pub status: ProjectStatus,
     pub sessions: Vec<Id>,
     pub last_active: Timestamp,
+    /// The forgotten memory whose words the label was. The label comes back if that does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden_with: Option<Id>,
+}
+
+impl Project {
+    /// Of the project that a session starts, and gives its label to.
+    pub fn id_from(session: Id) -> Id {
+        session.child("project")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

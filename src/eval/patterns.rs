@@ -27,11 +27,15 @@ pub fn fama(required: usize, missing: usize, obsolete: usize, leaked: usize) -> 
 
 pub fn ensure_valid(check: &Check) -> Result<()> {
     for group in check.groups() {
-        let is_known = |pattern: &String| {
-            matches!(pattern.split_once(':'), Some(("words" | "num" | "text" | "like" | "dislike", _)))
+        let is_known = |pattern: &String| match pattern.split_once(':') {
+            Some(("num", number)) => !cents(number).is_empty(),
+            Some(("words" | "text" | "like" | "dislike", words)) => !words.trim().is_empty(),
+            _ => false,
         };
         if group.is_empty() || !group.iter().all(is_known) {
-            bail!("the group {group:?} needs patterns that start with words:, num:, text:, like: or dislike:");
+            bail!(
+                "the group {group:?} needs patterns such as num:12.5, or words after words:, text:, like: or dislike:"
+            );
         }
     }
     Ok(())

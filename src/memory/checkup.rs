@@ -39,7 +39,7 @@ fn finding(check: &'static str, verdict: Verdict) -> Finding {
 impl Memories {
     /// Throws away both indexes and the catalogue. The catalogue is filed again at once, and the indexes catch up.
     pub fn repair(&mut self) -> Result<()> {
-        self.close();
+        self.release();
         Store::drop_indexes(&self.folder)?;
         self.change(None, |bank, store, txn| {
             bank.fetch_everything(Archive(store, txn))?;

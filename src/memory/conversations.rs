@@ -106,6 +106,12 @@ impl Memories {
         self.claims.contains_key(&session)
     }
 
+    /// For a session that is about to go.
+    pub(super) fn claim_for_good(&mut self, session: Id) -> Result<Claim> {
+        let claim = self.claims.remove(&session).or_else(|| Claim::take(&self.folder, session));
+        claim.context("that session is open in another window; end it there first")
+    }
+
     /// The latest messages that the user typed into Tierce, oldest first.
     pub fn typed_lately(&mut self) -> Result<Vec<String>> {
         self.looking(|bank, archive| {
@@ -194,8 +200,7 @@ impl Memories {
 
     /// Its messages go for good, and the memories that rest on it alone go to the bin.
     pub fn delete_session(&mut self, session: Id) -> Result<()> {
-        ensure!(self.claim(session), "that session is open in another window; end it there first");
-        let (settings, _claim) = (self.settings.clone(), self.claims.remove(&session));
+        let (settings, _claim) = (self.settings.clone(), self.claim_for_good(session)?);
         self.change(Some("forget what a deleted session taught"), |bank, store, txn| {
             delete(bank, store, txn, session)?;
             settle(bank, Archive(store, txn), Timestamp::now(), &settings)?;

@@ -104,13 +104,21 @@ pub fn merge_memory(bank: &mut Bank, mut memory: Memory, placement: Option<Place
     is_new
 }
 
-pub fn merge_project(bank: &mut Bank, other: Project) {
+/// One whose sessions have all been deleted here stays out, since its label is their words.
+pub fn merge_project(bank: &mut Bank, archive: Archive, mut other: Project) -> Result<()> {
+    bank.fetch_sessions(archive, other.sessions.iter().copied())?;
+    let had_sessions = !other.sessions.is_empty();
+    other.sessions.retain(|&id| bank.session(id).is_none_or(|note| note.session.status != SessionStatus::Purged));
+    if had_sessions && other.sessions.is_empty() {
+        return Ok(());
+    }
     let own = bank.projects.entry(other.id).or_insert_with(|| other.clone());
     let sessions: Vec<Id> = other.sessions.into_iter().filter(|session| !own.sessions.contains(session)).collect();
     own.sessions.extend(sessions);
     if other.last_active > own.last_active || other.status == ProjectStatus::Completed {
         (own.status, own.last_active) = (other.status, other.last_active.max(own.last_active));
     }
+    Ok(())
 }
 
 /// The same thing, said on both machines, is one memory; and if one machine has forgotten it since, so has the other.

@@ -45,7 +45,7 @@ pub use self::purge::{Purge, Purged};
 use self::recall::{Hit, Plan, Question, Recaller, Trace, UserState, View};
 pub use self::records::{Record, Stored};
 pub use self::shaping::Change;
-use crate::domain::{Id, Project, ProjectStatus};
+use crate::domain::Id;
 use crate::models::reader::Reader;
 use crate::models::retriever::{self, Retriever};
 use crate::settings::Settings;
@@ -105,17 +105,17 @@ impl Memories {
         self.retriever = Some(Arc::new(retriever)).filter(|_| self.settings.recall.archive_vectors);
     }
 
-    /// Closes the store, unless work is going on in the background. The next call reopens it.
+    /// Closes the store, and ends any work in the background. The next call reopens it.
     pub fn release(&mut self) {
-        if self.background.is_none() {
-            self.store = None;
-        }
+        self.store.take().inspect(|store| store.stop_growing());
+        // Whatever it left undone is due again later.
+        self.is_busy(true).ok();
     }
 
     /// Closes the store if another process is waiting for it, or if its map must grow. No transaction may be open.
     pub fn make_way(&mut self) {
         if self.store.as_ref().is_some_and(|store| store.should_close()) {
-            self.close();
+            self.release();
         }
     }
 
@@ -212,12 +212,6 @@ impl Memories {
         Ok(store)
     }
 
-    fn close(&mut self) {
-        self.store.take().inspect(|store| store.stop_growing());
-        // Whatever it left undone is due again later.
-        self.is_busy(true).ok();
-    }
-
     fn refresh(&mut self, store: &Store, txn: &RoTxn) -> Result<()> {
         let generation = Some(store.meta(txn, "generation")?.unwrap_or(0));
         if generation != self.generation {
@@ -275,15 +269,7 @@ impl Memories {
 
 /// Brings all that depends on the memories back in step with them.
 fn settle(bank: &mut Bank, archive: Archive, now: jiff::Timestamp, settings: &Settings) -> Result<()> {
-    // A label is the user's words too.
-    let binned = bank.notes().map(|note| &note.memory).filter(|memory| memory.forgotten.is_some());
-    let named = |memory: &crate::domain::Memory| {
-        bank.projects.get(&memory.project?).filter(|project| project.label == memory.value_or_text()).cloned()
-    };
-    for project in binned.filter_map(named).collect::<Vec<_>>() {
-        let label = "(forgotten)".to_owned();
-        bank.projects.insert(project.id, Project { label, status: ProjectStatus::Completed, ..project });
-    }
+    learn::hide_forgotten_labels(bank);
     learn::draw_insights(bank, archive)?;
     tiers::rebalance(bank, &[], now, &settings.tiers);
     if !bank.personal.summaries.is_empty() {

@@ -64,7 +64,7 @@ impl Memories {
                         bank.fetch(Archive(store, txn), [memory.id])?;
                         stored.memories += usize::from(merge_memory(bank, *memory, placement))
                     }
-                    Record::Project { project } => merge_project(bank, project),
+                    Record::Project { project } => merge_project(bank, Archive(store, txn), project)?,
                     Record::Personal { personal } => merge_personal(&mut bank.personal, personal),
                 }
             }

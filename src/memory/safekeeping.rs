@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
+use super::note::Note;
 use super::{Memories, Purge};
 use crate::store::{self, Backup, Occasion, Store};
 
@@ -34,7 +35,7 @@ impl Memories {
 
     /// Says where the store that it replaced is kept.
     pub fn restore(&mut self, file: &Path) -> Result<Option<PathBuf>> {
-        self.close();
+        self.release();
         Store::restore(&self.folder, file)
     }
 
@@ -46,7 +47,11 @@ impl Memories {
         self.tidied = Some(now);
         let before = now - DAY * BIN_DAYS;
         let (bank, messages) = self.snapshot(Some(&[]))?;
-        if bank.notes().any(|note| note.memory.forgotten.as_ref().is_some_and(|forgotten| forgotten.at < before)) {
+        let has_expired = |note: &Note| note.memory.forgotten.as_ref().is_some_and(|forgotten| forgotten.at < before);
+        // A purge deletes every automatic backup, and these may be the only copy of what they hold.
+        let is_a_way_back =
+            |backup: &Backup| backup.occasion != Occasion::Routine && now.duration_since(backup.at) < DAY * BIN_DAYS;
+        if bank.notes().any(has_expired) && !self.backups().iter().any(is_a_way_back) {
             self.purge(&Purge::Expired { before })?;
         }
         let (keep, apart) = (self.settings.backup.keep, 24 * i64::from(self.settings.backup.every_days));

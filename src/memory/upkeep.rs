@@ -52,8 +52,9 @@ impl Memories {
     /// Whether the vector index or a backup is still being made, waiting for it if asked to.
     pub fn is_busy(&mut self, wait: bool) -> Result<bool> {
         if let Some(work) = self.background.take_if(|work| wait || work.is_finished()) {
-            work.join()
-                .map_err(|_| anyhow!("building the vector index failed; `tierce doctor --repair` rebuilds it"))??;
+            work.join().map_err(|_| {
+                anyhow!("a backup or a build of the vector index failed; `tierce doctor` looks for the cause")
+            })??;
         }
         Ok(self.background.is_some())
     }

@@ -101,7 +101,8 @@ impl Repository {
     }
 
     pub fn cached(&self, name: &str) -> Option<PathBuf> {
-        let look = |commit: &str| Some(self.cache.join("snapshots").join(commit).join(name)).filter(|path| path.is_file());
+        let look =
+            |commit: &str| Some(self.cache.join("snapshots").join(commit).join(name)).filter(|path| path.is_file());
         look(self.revision()).or_else(|| look(std::fs::read_to_string(self.cache.join("refs/main")).ok()?.trim()))
     }
 

@@ -8,8 +8,8 @@ use heed::EnvFlags;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::environment::{DATA_FILE, Environment};
-use super::lease::Lease;
+use super::environment::{DATA_FILE, Environment, LIVE_SHARE};
+use super::lease::{self, Lease};
 use super::tables::{self, Tables};
 use super::trouble::{commit_point, is_lack_of_room};
 use super::{RECORDS, Store, copy, format, remove, within};
@@ -82,7 +82,14 @@ impl Store {
             }
         })?;
         let present = records.join(DATA_FILE);
-        let set_aside = |path: &Path| Ok(std::fs::copy(&present, path).map(drop)?);
+        // Byte for byte, since it may be damaged.
+        let set_aside = |path: &Path| {
+            let mut partial = copy::partial_file(&folder.join(FOLDER))?;
+            std::io::copy(&mut File::open(&present)?, partial.as_file_mut())?;
+            partial.as_file().sync_all()?;
+            partial.persist(path).map_err(|failure| failure.error)?;
+            Ok(platform::sync_folder(&folder.join(FOLDER))?)
+        };
         let replaced = present.exists().then(|| keep_one(folder, Occasion::Replaced, REPLACED_KEPT, set_aside));
         let replaced = replaced.transpose()?;
         copy::swap(&alone, folder, next).map(|()| replaced)
@@ -91,7 +98,8 @@ impl Store {
 
 fn read_back(backup: &Path, into: &Path) -> Result<tempfile::TempPath> {
     let env = Environment::of_file(backup, Tables::COUNT, backup.metadata()?.len(), EnvFlags::READ_ONLY)?;
-    env.ensure_length(1.0)?;
+    let was_live = backup.to_string_lossy().ends_with(&format!("_{}.tierce", Occasion::Replaced));
+    env.ensure_length(if was_live { LIVE_SHARE } else { 1.0 })?;
     let tables = tables::find(&env)?;
     ensure!(tables[0].is_some(), "it holds other data");
     let txn = env.read_txn()?;
@@ -106,10 +114,9 @@ fn keep_one(
 ) -> Result<PathBuf> {
     let shelf = folder.join(FOLDER);
     platform::create_private(&shelf)?;
-    let turn = File::create(shelf.with_extension("lock"))?;
-    turn.lock()?;
+    let _turn = lease::turn_at(&shelf)?;
     for entry in std::fs::read_dir(&shelf)?.flatten() {
-        if entry.file_name().to_string_lossy().starts_with(".tierce-partial") {
+        if entry.file_name().to_string_lossy().starts_with(copy::PARTIAL) {
             remove(&entry.path())?;
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use heed::{EnvFlags, PutFlags, RoTxn};
 use serde::de::IgnoredAny;
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::environment::{DATA_FILE, Environment};
 use super::lease::Lease;
@@ -16,10 +16,16 @@ use crate::platform;
 
 /// Bounds the memory that a copy needs.
 const ROWS_AT_ONCE: usize = 20_000;
+/// How the name of a copy starts until it is whole.
+pub const PARTIAL: &str = ".tierce-partial";
+
+pub fn partial_file(folder: &Path) -> std::io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(PARTIAL).tempfile_in(folder)
+}
 
 /// Into a nameless file in `folder`. It fails on a damaged record, so that a bad copy never takes a good one's place.
 pub fn copy(from: &Environment, tables: &[Option<Raw>], txn: &RoTxn, folder: &Path) -> Result<TempPath> {
-    let path = tempfile::Builder::new().prefix(".tierce-partial").tempfile_in(folder)?.into_temp_path();
+    let path = partial_file(folder)?.into_temp_path();
     let env = Environment::of_file(&path, Tables::COUNT, 2 * from.used(), EnvFlags::NO_SYNC)?;
     for ((source, target), (_, is_json)) in tables.iter().zip(tables::create(&env)?).zip(tables::NAMES) {
         let Some(source) = source else { continue };

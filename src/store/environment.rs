@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use heed::{Env, EnvFlags, EnvOpenOptions, WithoutTls};
 
+use super::lease::turn_at;
 use super::trouble::Damaged;
 use crate::platform;
 
 pub const DATA_FILE: &str = "data.mdb";
+/// How much of its length a file in use must have. LMDB may leave a few free pages at the end unwritten.
+pub const LIVE_SHARE: f64 = 0.66;
 /// Address space, not disk: more than one transaction adds, beyond rewriting all that is there.
 const HEADROOM: u64 = if usize::BITS < 64 { 128 << 20 } else { 1 << 30 };
 
@@ -22,14 +25,8 @@ pub struct Environment {
 
 /// Processes open and close one at a time, since LMDB sets up and tears down its shared locks without a safe handover.
 struct Door {
-    path: PathBuf,
+    folder: PathBuf,
     held: Option<File>,
-}
-
-impl Door {
-    fn hold(&self) -> std::io::Result<File> {
-        File::create(&self.path).and_then(|file| file.lock().map(|()| file))
-    }
 }
 
 impl Environment {
@@ -39,8 +36,7 @@ impl Environment {
 
     fn with_headroom(folder: &Path, databases: u32, headroom: u64) -> Result<Self> {
         platform::create_private(folder)?;
-        let door = Door { path: folder.with_extension("lock"), held: None };
-        let _held = door.hold()?;
+        let (door, _held) = (Door { folder: folder.to_owned(), held: None }, turn_at(folder)?);
         let length = folder.join(DATA_FILE).metadata().map_or(0, |file| file.len());
         // SAFETY: only LMDB writes to these files, and they are replaced by renaming, which leaves a mapping whole.
         let env = unsafe { options(databases, 3 * length + 2 * headroom).open(folder)? };
@@ -99,7 +95,7 @@ impl std::ops::Deref for Environment {
 
 impl Drop for Environment {
     fn drop(&mut self) {
-        self.door.iter_mut().for_each(|door| door.held = door.hold().ok());
+        self.door.iter_mut().for_each(|door| door.held = turn_at(&door.folder).ok());
     }
 }
 

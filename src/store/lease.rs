@@ -51,6 +51,11 @@ impl Lease {
     }
 }
 
+/// Waits until no other process is opening or changing that folder, and keeps them waiting while the file is held.
+pub fn turn_at(folder: &Path) -> std::io::Result<File> {
+    File::create(folder.with_extension("lock")).and_then(|file| file.lock().map(|()| file))
+}
+
 fn files(folder: &Path) -> std::io::Result<(File, File)> {
     let open = |name| File::options().create(true).truncate(false).write(true).open(folder.join(name));
     Ok((open("request.lock")?, open("store.lock")?))

@@ -117,8 +117,7 @@ impl Store {
     fn under(lease: Lease, folder: &Path) -> Result<Self> {
         format::ensure_openable(folder)?;
         let env = Environment::open(&folder.join(RECORDS), Tables::COUNT)?;
-        // LMDB may leave a few free pages at the end unwritten.
-        env.ensure_length(0.66)?;
+        env.ensure_length(environment::LIVE_SHARE)?;
         let store = Self {
             tables: Tables::open(&env)?,
             words: WordIndex::new(folder.join(INDEX).join("words")),

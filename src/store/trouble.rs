@@ -24,7 +24,7 @@ pub fn explain(error: anyhow::Error) -> anyhow::Error {
     let remedy = match (from_lmdb, io_kind(&error)) {
         (_, Some(kind)) if is_full(kind) => FULL,
         // LMDB gives this for a write that the disk took only in part.
-        (Some(heed::Error::Io(cause)), _) if cfg!(unix) && cause.raw_os_error() == Some(5) => {
+        (Some(heed::Error::Io(cause)), _) if crate::platform::is_device_error(cause) => {
             "the disk is full or failing. Nothing stored before is lost; make room and try again"
         }
         (_, Some(ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied))

@@ -101,7 +101,7 @@ impl WordIndex {
     /// Two processes that both found no index would each write an empty one.
     fn take_turn(&self) -> Result<File> {
         platform::create_private(self.folder.parent().unwrap_or(&self.folder))?;
-        Ok(File::create(self.folder.with_extension("lock")).and_then(|file| file.lock().map(|()| file))?)
+        Ok(super::lease::turn_at(&self.folder)?)
     }
 
     fn open(&self) -> Result<(Index, IndexReader)> {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::app::Attachment;
+use crate::platform;
 use crate::text::{common_start, decode};
 
 /// About what the largest contexts hold.
@@ -13,10 +14,8 @@ const MOST_ATTACHED_BYTES: u64 = 2_000_000;
 
 pub fn attach(typed: &str) -> Result<Attachment> {
     // A terminal quotes or escapes the name of a file that is dropped on it.
-    let unquoted = shlex::split(typed)
-        .filter(|words| words.len() == 1 && !PathBuf::from(typed).exists())
-        .map_or(typed.to_owned(), |words| words.concat());
-    let path = expanded(&unquoted);
+    let words = platform::typed_words(typed);
+    let path = expanded(if let [only] = &words[..] { only } else { typed });
     ensure!(path.is_file(), "there is no file {}; check the path", path.display());
     let mut bytes = Vec::new();
     std::fs::File::open(&path)
@@ -54,10 +53,8 @@ pub fn edit(draft: &str) -> Result<String> {
     let chosen = ["VISUAL", "EDITOR"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok().filter(|command| !command.trim().is_empty()));
-    let command = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
-    let words = shlex::split(&command)
-        .filter(|words| !words.is_empty() && !cfg!(windows))
-        .unwrap_or_else(|| vec![command.clone()]);
+    let command = chosen.unwrap_or_else(|| platform::DEFAULT_EDITOR.to_owned());
+    let words = platform::typed_words(&command);
     let path = tempfile::Builder::new().prefix("tierce-draft").suffix(".md").tempfile()?.into_temp_path();
     std::fs::write(&path, draft)?;
     let status = std::process::Command::new(&words[0]).args(&words[1..]).arg(&path).status();

@@ -1,10 +1,8 @@
 //! Several processes, bad disks, damaged files, backups, and stores of earlier releases.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::home::{BINARY, Home, files_in, session_file};
+use crate::home::{Home, files_in, session_file};
 use crate::mcp::Client;
 use crate::pty::Terminal;
 use crate::server::Server;
@@ -149,6 +147,9 @@ fn a_missing_or_damaged_index_is_rebuilt_by_itself() {
 #[cfg(unix)]
 #[test]
 fn a_full_disk_says_so_keeps_the_draft_and_loses_nothing() {
+    use std::process::Command;
+
+    use crate::home::BINARY;
     let server = Server::saying("Noted.");
     let home = Home::with_server(&server.url, "local");
     home.import(&LIFE);

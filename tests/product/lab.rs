@@ -51,6 +51,20 @@ fn each_published_layout_is_read() {
 }
 
 #[test]
+fn a_case_cannot_choose_a_server_or_hold_a_check_that_cannot_fail() {
+    let home = Home::new("");
+    let check = json!({"task": "reasoning", "query": "how much?", "present": [["num:abc"]]});
+    for (case, cause) in [
+        (json!({"id": "a", "sessions": [], "settings": ["chat.base_url=http://127.0.0.1:9"]}), "may set only"),
+        (json!({"id": "b", "sessions": [], "checks": [check]}), "num:12.5"),
+    ] {
+        std::fs::write(home.path("cases.jsonl"), case.to_string()).unwrap();
+        let (status, said) = home.failure(&["eval", "cases.jsonl"]);
+        assert!(status == 1 && said.contains(cause), "{said}");
+    }
+}
+
+#[test]
 fn a_provider_answers_and_its_judge_decides() {
     let server = Server::new(|request| match request["model"].as_str() {
         Some("judge") => Reply::Text(json!({"reason": "it says so", "yes": true}).to_string()),

@@ -31,9 +31,18 @@ pub fn load(path: &Path, only: &str) -> Result<Vec<Case>> {
             case.sessions.iter().map(|chat| &chat.started).chain(case.checks.iter().flat_map(|check| &check.now));
         let valid = times.into_iter().try_for_each(|time| times::parse(time).map(drop));
         let valid = valid.and_then(|()| case.checks.iter().try_for_each(patterns::ensure_valid));
+        let valid = valid.and_then(|()| case.settings.iter().try_for_each(|setting| ensure_about_memory(setting)));
         valid.with_context(|| format!("{}, case {}", path.display(), case.id))?;
     }
     Ok(cases)
+}
+
+/// A case file may come from anyone, so it cannot choose a server or a key.
+fn ensure_about_memory(setting: &str) -> Result<()> {
+    const SECTIONS: [&str; 5] = ["calendar", "gate", "memory", "recall", "tiers"];
+    let is_allowed = setting.split_once('.').is_some_and(|(section, _)| SECTIONS.contains(&section));
+    ensure!(is_allowed, "a case may set only {}; give `{setting}` with --set", SECTIONS.join(", "));
+    Ok(())
 }
 
 fn folder(path: &Path) -> Result<Vec<Case>> {

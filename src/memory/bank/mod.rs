@@ -165,7 +165,10 @@ impl Bank {
         let index = || {
             let mut citing: HashMap<Id, Vec<Id>> = HashMap::with_capacity(self.notes.len());
             for note in self.notes() {
-                spans(&note.memory).for_each(|source| citing.entry(source.message).or_default().push(note.memory.id));
+                for source in spans(&note.memory) {
+                    let ids = citing.entry(source.message).or_default();
+                    ids.extend(Some(note.memory.id).filter(|id| ids.last() != Some(id)));
+                }
             }
             Arc::new(citing)
         };

@@ -14,6 +14,7 @@ mod transcript;
 
 pub use consolidate::{Effect, Verb, bin, echoes};
 pub use insights::{draw_all_insights, draw_insights, insight_group};
+pub use projects::hide_forgotten_labels;
 pub use proposal::{Intent, Proposal};
 pub use reopen::wind_back;
 pub use review::{Learner, Review, ReviewItem, Study};

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Intent, Proposal, Study};
-use crate::domain::{Form, Id, Outcome, Project, ProjectStatus, Retirement, SessionStatus, Vector};
+use crate::domain::{Form, Id, Memory, Outcome, Project, ProjectStatus, Retirement, SessionStatus, Vector};
 use crate::memory::bank::{Archive, Bank, SessionNote};
 use crate::memory::cards::Tag;
 use crate::models::mlp::sigmoid;
@@ -23,6 +23,7 @@ const DAYS_TO_EMERGE: usize = 2;
 /// In a large store, how many recent sessions, and how many of each project's memories, a session is compared with.
 const MOST_SESSIONS: usize = 300;
 const MOST_STATE: usize = 30;
+const LONGEST_LABEL: usize = 48;
 
 /// A session's place in the project note.
 #[derive(Clone, Debug)]
@@ -56,9 +57,8 @@ pub fn look_up(bank: &mut Bank, archive: Archive, study: &Study, quiet_days: u32
 }
 
 pub fn ongoing(bank: &Bank, at: Timestamp, quiet_days: u32) -> impl Iterator<Item = &Project> {
-    bank.projects
-        .values()
-        .filter(move |project| project.status == ProjectStatus::Ongoing && !is_quiet(project, at, quiet_days))
+    let shown = bank.projects.values().filter(|project| project.hidden_with.is_none());
+    shown.filter(move |project| project.status == ProjectStatus::Ongoing && !is_quiet(project, at, quiet_days))
 }
 
 fn is_quiet(project: &Project, at: Timestamp, quiet_days: u32) -> bool {
@@ -132,8 +132,8 @@ pub fn assign(bank: &Bank, study: &Study, quiet_days: u32) -> Option<Assignment>
     };
     let label = announced.map(|proposal| proposal.note.memory.value_or_text().to_owned()).or_else(emerging)?;
     Some(Assignment {
-        project: study.session.child("project"),
-        label: shorten(&label, 48),
+        project: Project::id_from(study.session),
+        label: shorten(&label, LONGEST_LABEL),
         probability: announced.map_or(0.75, |proposal| proposal.confidence),
         is_new: true,
         reassigned: earlier.iter().map(|note| note.session.id).collect(),
@@ -176,6 +176,7 @@ pub fn join(bank: &mut Bank, assignment: &Assignment, study: &Study) {
         status: ProjectStatus::Ongoing,
         sessions: Vec::new(),
         last_active: study.at,
+        hidden_with: None,
     });
     project.last_active = project.last_active.max(study.at);
     let joining: Vec<Id> =
@@ -213,9 +214,7 @@ pub fn close_if_finished(bank: &mut Bank, proposal: &Proposal, own: Option<Id>) 
     project.status = ProjectStatus::Completed;
     let label = project.label.clone();
     let announcing = bank.live().filter(|note| {
-        note.memory.project == Some(id)
-            && note.memory.value_or_text() == label
-            && note.memory.learnt < said.memory.learnt
+        note.memory.project == Some(id) && label_of(&note.memory) == label && note.memory.learnt < said.memory.learnt
     });
     for announcement in
         announcing.filter(|note| !note.memory.is_guarded()).map(|note| note.memory.id).collect::<Vec<_>>()
@@ -232,4 +231,23 @@ pub fn close_quiet(bank: &mut Bank, at: Timestamp, quiet_days: u32) {
     ongoing
         .filter(|project| is_quiet(project, at, quiet_days))
         .for_each(|project| project.status = ProjectStatus::Quiet);
+}
+
+/// A label is the user's words too, so it goes into the bin and out of it with the memory that it was taken from.
+pub fn hide_forgotten_labels(bank: &mut Bank) {
+    let change = |memory: &Memory| {
+        let project = bank.projects.get(&memory.project?)?;
+        let (label, hidden_with) = match memory.forgotten {
+            Some(_) if project.label == label_of(memory) => ("(forgotten)".to_owned(), Some(memory.id)),
+            None if project.hidden_with == Some(memory.id) => (label_of(memory), None),
+            _ => return None,
+        };
+        Some((project.id, Project { label, hidden_with, ..project.clone() }))
+    };
+    let changed: Vec<(Id, Project)> = bank.notes().filter_map(|note| change(&note.memory)).collect();
+    bank.projects.extend(changed);
+}
+
+fn label_of(memory: &Memory) -> String {
+    shorten(memory.value_or_text(), LONGEST_LABEL)
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Purged;
 use super::cuts::{Cuts, blank, words_among};
-use crate::domain::{Id, Memory, Message, Origin, Role, Source};
+use crate::domain::{Id, Memory, Message, Origin, Project, Role, Source};
 use crate::memory::Given;
 use crate::memory::bank::{Bank, spans};
 use crate::memory::note::Note;
@@ -133,9 +133,15 @@ impl Erasure {
         let mut strays: Vec<Vec<Seq>> = vec![Vec::new(); self.marks.len()];
         for row in store.messages_from(txn, 0)? {
             let (seq, message) = row?;
+            // Its session was deleted before, so only other memories' quotes of it are left.
+            if message.text.is_empty() && self.hidden.contains_key(&message.id) {
+                self.lost.insert(message.id);
+                continue;
+            }
             let passages = self.passages(bank, &message, told.contains(&message.id));
             if !self.marks.is_empty() {
-                let rest = Terms::of(&Cuts::new(&message.text, passages.clone()).apply(&message.text));
+                let rest = Cuts::new(&message.text, passages.clone()).apply(&message.text);
+                let rest = Terms::of(&format!("{} {rest}", message.name.as_deref().unwrap_or_default()));
                 self.marks
                     .iter()
                     .zip(&mut strays)
@@ -158,10 +164,12 @@ impl Erasure {
             self.marks.push(mark);
         }
         let (mut changed, mut moves) = (Vec::new(), HashMap::new());
+        let tells = |name: &String| self.marks.iter().any(|mark| mark.is_within(&Terms::of(name)));
         for (seq, (message, ranges)) in found {
             let cuts = Cuts::new(&message.text, ranges);
-            if !cuts.is_empty() {
-                let message = Message { text: cuts.apply(&message.text), ..message };
+            if !cuts.is_empty() || message.name.as_ref().is_some_and(tells) {
+                let name = message.name.filter(|name| !tells(name));
+                let message = Message { text: cuts.apply(&message.text), name, ..message };
                 store.replace_message(txn, seq, &message)?;
                 self.sessions.insert(message.session);
                 moves.insert(message.id, (cuts, message.text.clone()));
@@ -224,18 +232,17 @@ impl Erasure {
             .retain(|feedback| !self.doomed.contains(&feedback.memory) && !mentions(&feedback.query, marks));
         (personal.summaries, personal.anchor) = Default::default();
         let touched = self.sessions.iter().filter_map(|&id| bank.session(id)?.session.project);
-        self.projects.extend(touched);
+        self.projects.extend(touched.chain(self.sessions.iter().map(|&session| Project::id_from(session))));
         bank.projects.retain(|_, project| !project.sessions.is_empty());
         for project in bank.projects.values_mut() {
-            let is_near = self.projects.contains(&project.id) || !self.lost.is_empty();
-            blank(&mut project.label, if is_near { &self.telling } else { marks });
+            blank(&mut project.label, if self.projects.contains(&project.id) { &self.telling } else { marks });
         }
         for mut note in bank.sessions().cloned().collect::<Vec<_>>() {
             let (before, is_touched) = (note.session.clone(), self.sessions.contains(&note.session.id));
             let session = &mut note.session;
             session.title.iter_mut().for_each(|title| blank(title, if is_touched { &self.telling } else { marks }));
             // A reason quotes its project's label, or is a model's own sentence.
-            let is_near = is_touched || session.project.is_some();
+            let is_near = is_touched || session.project.is_some_and(|id| self.projects.contains(&id));
             session
                 .gate
                 .iter_mut()

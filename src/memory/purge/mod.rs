@@ -25,7 +25,7 @@ pub enum Purge {
     /// With the memories that rest on it alone.
     Session(Id),
     Bin,
-    /// What went to the bin before then. Nobody is watching, so only what the bin hid is taken out.
+    /// What went to the bin before then. Nobody is watching, so its names and key words stay in other messages.
     Expired {
         before: Timestamp,
     },
@@ -56,7 +56,8 @@ impl Purged {
 impl Memories {
     /// Waits for every other process to let go of the store. The indexes and the automatic backups start again.
     pub fn purge(&mut self, what: &Purge) -> Result<Purged> {
-        self.close();
+        let _claim = if let Purge::Session(session) = what { Some(self.claim_for_good(*session)?) } else { None };
+        self.release();
         self.turns.clear();
         if *what == Purge::Everything {
             return Store::erase(&self.folder).map(|()| Purged::default());

@@ -101,6 +101,53 @@ fn the_bin_is_purged_after_thirty_days() {
 }
 
 #[test]
+fn the_bin_waits_while_a_restore_can_still_be_taken_back() {
+    let mut life = lived();
+    let id = life.id("Quorbinal");
+    let at = jiff::Timestamp::now() - (24 * 90).hours();
+    let long_ago = Some(crate::domain::Forgetting { at, echoes: Vec::new() });
+    let binned = life.memories.alter("forget", &[id], |bank, _| {
+        bank.update(id, |memory| memory.forgotten = long_ago);
+        Ok(())
+    });
+    let old = binned.and_then(|()| life.memories.back_up(None)).unwrap();
+    let replaced = life.memories.restore(&old).unwrap().unwrap();
+    for (days, is_there) in [(0, true), (31, false)] {
+        life.memories.tidy(jiff::Timestamp::now() + (24 * days).hours()).unwrap();
+        life.memories.is_busy(true).unwrap();
+        assert_eq!((life.memories.get(id).is_ok(), replaced.exists()), (is_there, is_there));
+    }
+}
+
+#[test]
+fn a_purge_reaches_a_speakers_name_and_the_quotes_of_a_deleted_session() {
+    let mut life = Life::of(&["My therapist is called Quorbinal. I work as a welder. | Quorbinal knows welders."]);
+    let named = Message::new(Id::random(), Role::User, "hello".into(), life.now.clone());
+    life.memories.record(&Message { name: Some("Quorbinal".into()), ..named }, SessionStatus::Done, None).unwrap();
+    let id = life.id("Quorbinal");
+    let session = life.memories.get(id).unwrap().sources[0].session;
+    life.memories.delete_session(session).unwrap();
+    life.memories.purge(&Purge::Memories(vec![id])).unwrap();
+    assert!(!holds(life.folder.path(), "Quorbinal") && holds(life.folder.path(), "welder"));
+}
+
+#[test]
+fn a_session_is_not_purged_while_open_and_its_project_does_not_come_back() {
+    let mut life = Life::of(&["I'm building a wooden canoe in my garage this winter."]);
+    let (old, id) = (life.records(), life.id("canoe"));
+    let session = life.memories.get(id).unwrap().sources[0].session;
+    let elsewhere = crate::store::Claim::take(life.folder.path(), session);
+    assert!(life.memories.purge(&Purge::Session(session)).unwrap_err().to_string().contains("another window"));
+    drop(elsewhere);
+    life.memories.purge(&Purge::Session(session)).unwrap();
+    let (personal, rest) = old.into_iter().partition(|record| matches!(record, Record::Personal { .. }));
+    for records in [personal, rest] {
+        life.memories.store_records(records, &mut Default::default(), false).unwrap();
+    }
+    assert!(!holds(life.folder.path(), "canoe"));
+}
+
+#[test]
 fn a_review_that_was_open_during_a_purge_cannot_bring_the_words_back() {
     let mut life = lived();
     let (review, id) = (life.review("I see Quorbinal every Tuesday."), life.id("Quorbinal"));

@@ -35,6 +35,17 @@ fn a_project_keeps_its_questions_until_it_is_finished() {
 }
 
 #[test]
+fn a_projects_label_goes_into_the_bin_and_comes_back_with_its_memory() {
+    let mut life = Life::of(&["I'm building a wooden canoe in my garage this winter."]);
+    let project = |life: &mut Life| life.memories.bank().unwrap().projects.values().next().unwrap().clone();
+    let (before, id) = (project(&mut life), life.id("canoe"));
+    life.memories.apply(crate::memory::Change::Forget, &[id]).unwrap();
+    assert_eq!(project(&mut life).label, "(forgotten)");
+    life.memories.undo().unwrap();
+    assert_eq!(project(&mut life), before);
+}
+
+#[test]
 fn a_new_project_takes_in_a_session_that_was_bypassed() {
     let mut life = Life::of(&["How thick should the cedar strips on my canoe hull be?"]);
     let kept = |life: &mut Life| life.memories.sessions_where(|_| true).unwrap()[0].gate.as_ref().unwrap().keep;

@@ -142,7 +142,9 @@ impl App {
 
     fn retry(&mut self) {
         let conversation = &mut self.conversation;
-        conversation.said.truncate(conversation.newest(Voice::User).map_or(0, |asked| asked + 1));
+        conversation.replaced =
+            conversation.said.split_off(conversation.newest(Voice::User).map_or(0, |asked| asked + 1));
+        conversation.replaced.retain(|said| said.voice == Voice::Assistant && !said.text.trim().is_empty());
         self.request_reply(None, false);
     }
 
@@ -202,8 +204,9 @@ impl App {
             let said = &conversation.said[reply];
             let written = if conversation.is_counted { 0 } else { estimate_tokens(&said.text) };
             conversation.tokens = conversation.tokens.map(|(used, context)| (used + written, context));
-            if said.text.trim().is_empty() && said.reasoning.is_empty() {
-                conversation.said.remove(reply);
+            let replaced = std::mem::take(&mut conversation.replaced);
+            if said.text.trim().is_empty() && (said.reasoning.is_empty() || !replaced.is_empty()) {
+                conversation.said.splice(reply..=reply, replaced);
             }
         }
         let advice = match conversation.unsaved.take() {

@@ -54,6 +54,8 @@ pub struct Conversation {
     pub is_unreviewed: bool,
     /// The message as typed, until it is on disk. It returns to the draft if it cannot be saved.
     pub(super) unsaved: Option<String>,
+    /// The replies that a retry takes the place of. They come back if it gives none.
+    pub(super) replaced: Vec<Said>,
     pub(super) left_out: usize,
     pub(super) is_stopping: bool,
 }
@@ -73,6 +75,7 @@ impl Conversation {
             is_unfolded: false,
             is_unreviewed: false,
             unsaved: None,
+            replaced: Vec::new(),
             left_out: 0,
             is_stopping: false,
         }

@@ -84,6 +84,8 @@ fn a_failed_reply_is_kept_counted_down_and_retried() {
     rig.shows(&["Half a", "it broke off. ctrl-r retries."], &[]);
     assert_effects!(rig.key(KeyCode::Char('r'), CTRL), [Effect::Send(Utterance { text: None, .. })]);
     rig.shows(&["hello"], &["Half a"]);
+    rig.event(Event::ReplyEnded(Some("it is down".into())));
+    rig.shows(&["Half a", "it is down"], &["it broke off"]);
 }
 
 #[test]
