@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Assistant;
 use crate::domain::Session;
+use crate::models::{embedder, retriever};
 
 /// Sessions read in parallel and then committed together.
 const SESSIONS_AT_ONCE: usize = 64;
@@ -21,15 +22,17 @@ impl Assistant {
         let mut fell_back = Vec::new();
         // The llm engine is told what earlier sessions taught, so it takes them one at a time.
         for batch in sessions.chunks(if by_llm { 1 } else { SESSIONS_AT_ONCE }).map(<[_]>::to_vec) {
-            let (count, mut messages, mut studies) = (batch.len(), 0, Vec::new());
+            let (count, mut texts, mut studies) = (batch.len(), Vec::new(), Vec::new());
             for (study, transcript) in self.memory.call(move |memories| memories.study(&batch)).await? {
-                messages += transcript.turns.len();
+                texts.extend(transcript.turns.iter().map(|turn| turn.message.text.clone()));
                 studies.push(if by_llm { self.improve(study, &transcript).await? } else { study });
             }
             fell_back.extend(
                 studies.iter().map(|study| study.engine.clone()).filter(|name| by_llm && name.starts_with("local")),
             );
-            self.memory.call(|memories| memories.learn_unreviewed(studies)).await?;
+            let (learning, messages) = (self.memory.call(|memories| memories.learn_unreviewed(studies)), texts.len());
+            self.embed_ahead(texts).await;
+            learning.await?;
             // Now, while the embedder still has what it has just read. A failure comes up again in `index`.
             if self.settings.embedding.base_url.is_empty() {
                 self.memory.call(move |memories| memories.embed_messages(messages)).await.ok();
@@ -40,6 +43,16 @@ impl Assistant {
             self.summarise().await?;
         }
         Ok(fell_back)
+    }
+
+    /// Learning takes one core, so the others meanwhile fill the embedder's cache with what the archive will ask for.
+    async fn embed_ahead(&self, mut texts: Vec<String>) {
+        let is_wanted =
+            self.settings.recall.archive_vectors && retriever::name(&self.settings.embedding) == embedder::NAME;
+        if let (true, Ok(reader)) = (is_wanted, self.reader().await) {
+            texts.truncate(embedder::MOST_RECENT / 2);
+            super::blocking(move || embedder::in_parallel(&texts, |text| reader.embedder.embed(text))).await.ok();
+        }
     }
 
     /// Brings vectors and indexes up to date. `progress` is told how many messages have just been embedded.

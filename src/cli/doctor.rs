@@ -42,6 +42,9 @@ pub async fn run(assistant: &Assistant, repair: bool, output: Output) -> Result<
     findings.iter().try_for_each(|finding| {
         output.emit(finding, || format!("{:8} {:13} {}", finding.status, finding.check, finding.detail))
     })?;
-    ensure!(findings.iter().all(|finding| finding.status != Severity::Damage), "the store is damaged; see above");
+    ensure!(
+        findings.iter().all(|finding| finding.status != Severity::Damage),
+        "something is damaged. `tierce doctor --repair` mends an index or the catalogue, and `tierce restore` the records"
+    );
     Ok(())
 }

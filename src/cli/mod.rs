@@ -33,6 +33,8 @@ use crate::{mcp, store, transfer, tui};
 /// The `tierce` command.
 pub fn run() -> ExitCode {
     crate::platform::prepare_process();
+    // SAFETY: no other thread runs yet. Without the variable, candle counts the cores anew for every matrix product.
+    unsafe { std::env::set_var("RAYON_NUM_THREADS", candle_core::utils::get_num_threads().to_string()) };
     let mut cli = Cli::parse();
     cli.set = every_setting();
     let outcome = tokio::runtime::Builder::new_multi_thread()

@@ -26,7 +26,7 @@ const OUTPUTS: [&str; LAYERS] = [
     "last_hidden_state",
 ];
 pub const LAYERS: usize = 3;
-const MOST_RECENT: usize = 4096;
+pub const MOST_RECENT: usize = 4096;
 
 pub struct Embedder {
     model: Model,
@@ -34,7 +34,8 @@ pub struct Embedder {
     inputs: Vec<NodeId>,
     outputs: Vec<NodeId>,
     /// A sentence that the reader has just read is often wanted again: as a message, a memory or a search.
-    recent: Mutex<HashMap<String, Vector>>,
+    /// The older half goes when the newer is full.
+    recent: Mutex<[HashMap<String, Vector>; 2]>,
 }
 
 pub struct Tokens {
@@ -79,11 +80,11 @@ impl Embedder {
     }
 
     pub fn embed(&self, text: &str) -> Result<Vector> {
-        let known = self.recent().get(text).cloned();
+        let known = self.recent().iter().find_map(|half| half.get(text).cloned());
         known.map_or_else(|| Ok(self.tokens(text)?.sentence), Ok)
     }
 
-    fn recent(&self) -> MutexGuard<'_, HashMap<String, Vector>> {
+    fn recent(&self) -> MutexGuard<'_, [HashMap<String, Vector>; 2]> {
         self.recent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -100,10 +101,10 @@ impl Embedder {
         let layers: Vec<Vec<f32>> =
             layers.map(|layer| Ok(Tensor::<f32>::try_from(layer)?.into_data())).collect::<Result<_>>()?;
         let (sentence, mut recent) = (mean(&layers[LAYERS - 1]), self.recent());
-        if recent.len() >= MOST_RECENT {
-            recent.clear();
+        if recent[0].len() >= MOST_RECENT {
+            recent[1] = std::mem::take(&mut recent[0]);
         }
-        recent.extend((text.len() <= MAX_BYTES).then(|| (text.to_owned(), sentence.clone())));
+        recent[0].extend((text.len() <= MAX_BYTES).then(|| (text.to_owned(), sentence.clone())));
         Ok(Tokens { offsets: encoding.get_offsets().to_vec(), layers, sentence })
     }
 }

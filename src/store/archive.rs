@@ -16,8 +16,12 @@ pub type Seq = u32;
 
 /// Newer vectors are scanned exactly until this many have gathered, since every build of the forest is slow.
 const FOREST_BATCH: Seq = 4096;
-/// The forest ranks by signs alone, so this many of its candidates are rescored.
-const RESCORED: usize = 1000;
+/// The forest ranks by signs alone, so this many of each round's candidates are rescored.
+const RESCORED: usize = 500;
+/// How many vectors each round visits. A question lies far from every message, and the trees guide it poorly, so the
+/// later rounds start from the middle of the best few so far.
+const ROUNDS: [usize; 3] = [12_000, 8_000, 8_000];
+const BEST_FEW: usize = 10;
 
 impl Store {
     pub fn append(&self, txn: &mut RwTxn, message: &Message) -> Result<Seq> {
@@ -95,14 +99,29 @@ impl Store {
 
     /// Exact cosines for the forest's candidates and for everything newer than the forest.
     pub fn nearest(&self, txn: &RoTxn, query: &Vector) -> Result<BTreeMap<Seq, f32>> {
-        // Without the forest the scan below covers everything: slower, and just as right.
-        let (built, candidates) = self.forest.search(query, RESCORED).unwrap_or_default();
-        let mut cosines = BTreeMap::new();
-        for seq in candidates {
-            cosines.extend(self.similarity(txn, seq, query)?.map(|cosine| (seq, cosine)));
+        let (mut cosines, mut built, mut start) = (BTreeMap::new(), Seq::MAX, query.clone());
+        for visited in ROUNDS {
+            // Without the forest the scan below covers everything: slower, and just as right.
+            let (held, candidates) = self.forest.search(&start, visited, RESCORED).unwrap_or_default();
+            built = built.min(held);
+            for seq in candidates {
+                cosines.extend(self.similarity(txn, seq, query)?.map(|cosine| (seq, cosine)));
+            }
+            let Some(middle) = self.middle_of_best(txn, &cosines)? else { break };
+            start = middle;
         }
         cosines.extend(self.cosines_from(txn, built, query)?);
         Ok(cosines)
+    }
+
+    fn middle_of_best(&self, txn: &RoTxn, cosines: &BTreeMap<Seq, f32>) -> Result<Option<Vector>> {
+        let mut ranked: Vec<(&Seq, &f32)> = cosines.iter().collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(a.1));
+        let mut best = Vec::new();
+        for (seq, _) in ranked.into_iter().take(BEST_FEW) {
+            best.extend(self.tables.message_vectors.get(txn, seq)?.map(Vector::from_bytes));
+        }
+        Ok(Vector::blend(best.iter().map(|vector| (vector, 1.0))))
     }
 
     pub fn cosines_from(&self, txn: &RoTxn, first: Seq, query: &Vector) -> Result<Vec<(Seq, f32)>> {
@@ -206,7 +225,7 @@ mod tests {
         assert_eq!(store.forest.count().unwrap(), FOREST_BATCH);
         for seq in [7, 3000, FOREST_BATCH + 5] {
             let found = store.nearest(&store.read().unwrap(), &vectors[seq as usize]).unwrap();
-            assert!(found[&seq] > 0.999 && found.len() <= RESCORED + 10);
+            assert!(found[&seq] > 0.999 && found.len() <= ROUNDS.len() * RESCORED + 10);
         }
         store.change_embedder(&mut store.write().unwrap(), &("other".to_owned(), 8)).unwrap();
         assert_eq!(store.forest.count().unwrap(), 0);

@@ -17,7 +17,6 @@ use super::trouble::commit_point;
 use crate::domain::Vector;
 
 const TREES: usize = 16;
-const VISITED: NonZeroUsize = NonZeroUsize::new(30_000).unwrap();
 
 type Opened = (Arc<Environment>, Database<'static, Signs>);
 
@@ -39,10 +38,10 @@ impl Forest {
     }
 
     /// The count, and the likeliest neighbours.
-    pub fn search(&self, query: &Vector, limit: usize) -> Result<(Seq, Vec<Seq>)> {
+    pub fn search(&self, query: &Vector, visited: usize, limit: usize) -> Result<(Seq, Vec<Seq>)> {
         self.with_reader(|txn, reader| {
-            let query: Vec<f32> = query.values().collect();
-            let found = reader.nns(limit).search_k(VISITED).oversampling(NonZeroUsize::MIN).by_vector(txn, &query)?;
+            let (query, visited) = (query.values().collect::<Vec<f32>>(), NonZeroUsize::try_from(visited)?);
+            let found = reader.nns(limit).search_k(visited).oversampling(NonZeroUsize::MIN).by_vector(txn, &query)?;
             Ok((reader.n_items() as Seq, found.into_iter().map(|(seq, _)| seq).collect()))
         })
     }

@@ -8,6 +8,10 @@ pub const MASK: &str = "[secret]";
 
 /// The secrets in `text`, in order and without overlap.
 pub fn find(text: &str) -> Vec<Range<usize>> {
+    // The first frame asks this of an empty draft, and should not wait for the patterns to compile.
+    if text.is_empty() {
+        return Vec::new();
+    }
     let shaped = pattern!(concat!(
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
         r"|\b(?:sk|pk|rk|gsk|hf|ghp|gho|ghs|github_pat|glpat|xox[abprs]|npm|pypi)[-_][A-Za-z0-9_-]{16,}",

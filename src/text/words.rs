@@ -1,5 +1,6 @@
 //! Words as the tagger sees them, and terms as search sees them.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -24,6 +25,9 @@ const IRREGULAR: &str = "ate:eat eaten:eat began:begin begun:begin bought:buy br
     kept:keep knew:know learnt:learn lent:lend lost:lose made:make met:meet paid:pay ran:run rang:ring rode:ride said:say sang:sing saw:see \
     seen:see sent:send slept:sleep sold:sell spent:spend spoke:speak swam:swim taught:teach thought:think told:tell took:take taken:take \
     threw:throw won:win wore:wear wrote:write written:write";
+
+const MOST_STEMS_KEPT: usize = 20_000;
+const LONGEST_TERM: usize = 48;
 
 /// Words and single marks, as byte ranges.
 pub fn split(text: &str) -> Vec<Range<usize>> {
@@ -51,7 +55,14 @@ pub fn stem(folded: &str) -> String {
     static STEMMER: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::new(Algorithm::English));
     static BASES: LazyLock<HashMap<&str, &str>> =
         LazyLock::new(|| IRREGULAR.split_whitespace().filter_map(|pair| pair.split_once(':')).collect());
-    STEMMER.stem(BASES.get(folded).unwrap_or(&folded)).into_owned()
+    thread_local!(static KNOWN: RefCell<HashMap<String, String>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| {
+        known.get(folded).cloned().unwrap_or_else(|| {
+            let stem = STEMMER.stem(BASES.get(folded).unwrap_or(&folded)).into_owned();
+            known.extend((known.len() < MOST_STEMS_KEPT).then(|| (folded.to_owned(), stem.clone())));
+            stem
+        })
+    })
 }
 
 /// Scripts written without spaces.
@@ -63,20 +74,25 @@ fn is_unspaced(c: char) -> bool {
 pub fn terms(text: &str) -> Vec<String> {
     let mut terms = Vec::new();
     for run in fold(text).split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c)) {
+        if run.is_ascii() {
+            terms.extend(term(&run[..run.len().min(LONGEST_TERM)]));
+            continue;
+        }
         let chars: Vec<char> = run.chars().collect();
         for piece in chars.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)) {
             if is_unspaced(piece[0]) {
                 terms.extend(piece.iter().map(char::to_string));
                 terms.extend(piece.windows(2).map(String::from_iter));
             } else {
-                let word = String::from_iter(piece.iter().take(48));
-                if !is_function_word(&word) {
-                    terms.push(stem(&word));
-                }
+                terms.extend(term(&String::from_iter(piece.iter().take(LONGEST_TERM))));
             }
         }
     }
     terms
+}
+
+fn term(word: &str) -> Option<String> {
+    (!word.is_empty() && !is_function_word(word)).then(|| stem(word))
 }
 
 /// Sorted, without repeats.

@@ -19,8 +19,8 @@ fn the_figures_of_the_projects_own_cases_have_not_fallen() {
     let on_disk =
         ["tiers.in_memory=0", "tiers.key_memories=2", "tiers.buffer=3"].map(|setting| ["--versus", setting]).concat();
     let reports = Home::new("").json(&[&["eval", &data("cases/lives.jsonl")], &on_disk[..]].concat());
-    for report in &reports[..2] {
-        for (name, floor, slack) in [("passed", 0.0, 1.7), ("gate f1", 0.0, 1.0), ("recall@5", 0.0, 3.4)] {
+    for (report, passed) in reports.iter().zip([76.6, 75.0]) {
+        for (name, floor, slack) in [("passed", passed, 1.7), ("gate f1", 96.8, 1.0), ("recall@5", 86.6, 6.7)] {
             assert!(
                 figure(report, name) >= floor - slack,
                 "{}: {name} fell to {}",
@@ -115,11 +115,11 @@ fn recall_and_learning_are_explained_and_nothing_changes() {
         "I live in Tartu.",
         "I love rhubarb pie.",
         "what is a quark?",
-        "I keep bees.",
+        "I work as a welder.",
         "We've moved to Riga.",
     ]);
-    let bees = home.id_of("bees");
-    home.json(&["memory", "forget", &bees]);
+    let job = home.id_of("welder");
+    home.json(&["memory", "forget", &job]);
     let before = home.json(&["export"]);
     let explained = home.json(&["recall", "where do I live?", "--explain"]).remove(0);
     assert_eq!(explained["current"], home.recall("where do I live?"));
@@ -132,7 +132,7 @@ fn recall_and_learning_are_explained_and_nothing_changes() {
     };
     assert!(
         why_not(&home.id_of("rhubarb"), "3000").contains("below the floor")
-            && why_not(&bees, "3000").contains("in the bin")
+            && why_not(&job, "3000").contains("in the bin")
     );
     assert!(
         why_not(&home.id_of("Riga"), "3000").contains("given under fact")

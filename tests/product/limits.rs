@@ -12,9 +12,9 @@ fn files_and_messages_past_a_limit_are_refused_by_name() {
     let session = |content: String| {
         json!({"started": "2024-05-01", "messages": [{"role": "user", "content": content}]}).to_string()
     };
-    let spaces = vec![b' '; 9 << 20];
+    let padded = format!("{{\"messages\": [{}]}}", " ".repeat(9 << 20));
     let names: Vec<String> = (0..4).map(|number| format!("{number}.json")).collect();
-    let members: Vec<(&str, &[u8])> = names.iter().map(|name| (name.as_str(), &spaces[..])).collect();
+    let members: Vec<(&str, &[u8])> = names.iter().map(|name| (name.as_str(), padded.as_bytes())).collect();
     for (file, cause) in [
         (session("a".repeat(8_000_001)).into_bytes(), "at most 8 MB"),
         (

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::{Hit, Line, Query, Recaller, Section, View};
-use crate::domain::{Form, Id, Provenance, Role};
+use crate::domain::{Form, Id, Message, Provenance, Role};
 use crate::memory::bank::spans;
 use crate::models::reader::Act;
 use crate::text::dates::{Calendar, Lean};
@@ -14,12 +14,14 @@ use crate::text::{sentences, shorten};
 
 const HITS_READ: usize = 12;
 const MOST_QUOTES: usize = 3;
+/// Reading a message costs as much as reading the question.
+const MOST_MESSAGES_READ: usize = 5;
 
 pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, personal: f32) -> Result<Vec<Line>> {
     let role = if query.asks_assistant() { Role::Assistant } else { Role::User };
     let hits = recaller.search_archive(&query.text, 3 * HITS_READ, own_session)?;
     let (mut lines, mut bank) = (Vec::new(), std::borrow::Cow::Borrowed(recaller.view.bank));
-    let view = recaller.view;
+    let (view, mut read) = (recaller.view, 0);
     let may_be_quoted =
         |session| Some(session) != own_session && view.bank.provenance(session) != Provenance::DoNotRemember;
     for hit in hits.iter().filter(|hit| hit.message.role == role && may_be_quoted(hit.message.session)).take(HITS_READ)
@@ -38,9 +40,10 @@ pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, persona
                 .filter(|note| view.shows(note) && note.memory.holds(view.now))
                 .map(|note| Line::of(note, view, hit.cosine)),
         );
-        if lines.len() >= MOST_QUOTES {
+        if lines.len() >= MOST_QUOTES || read == MOST_MESSAGES_READ || is_spoken_for(view, &hit.message) {
             continue;
         }
+        read += 1;
         let said =
             quotable(recaller, hit)?.into_iter().map(|range| &hit.message.text[range]).collect::<Vec<_>>().join(" ");
         if Terms::of(&said).len() >= 2 {
@@ -56,19 +59,20 @@ pub fn find(recaller: &Recaller, query: &Query, own_session: Option<Id>, persona
     Ok(lines)
 }
 
+/// Whether memories quote every sentence of it.
+fn is_spoken_for(view: View, message: &Message) -> bool {
+    sentences::own(&message.text).into_iter().all(|part| {
+        let last = part.start + message.text[part.clone()].trim_end_matches(['.', '!', ' ']).len();
+        let mut cited = view.bank.citing(message.id).flat_map(|note| spans(&note.memory));
+        cited.any(|source| source.message == message.id && source.span.start <= part.start && last <= source.span.end)
+    })
+}
+
 /// The parts of a message that no memory speaks for, and that are neither pretence nor known to be out of date.
 fn quotable(recaller: &Recaller, hit: &Hit) -> Result<Vec<Range<usize>>> {
     let (view, message) = (recaller.view, &hit.message);
     let mut parts = sentences::own(&message.text);
     let cited = || view.bank.citing(message.id).flat_map(|note| spans(&note.memory));
-    // Reading a message costs as much as reading the question.
-    let is_covered = |part: &Range<usize>| {
-        let last = part.start + message.text[part.clone()].trim_end_matches(['.', '!', ' ']).len();
-        cited().any(|source| source.message == message.id && source.span.start <= part.start && last <= source.span.end)
-    };
-    if parts.iter().all(is_covered) {
-        return Ok(Vec::new());
-    }
     if let Some(reader) = recaller.reader.filter(|_| message.role == Role::User && !words::is_foreign(&message.text)) {
         let clauses = reader.read(&message.text)?;
         let impersonal = |acts: &crate::models::reader::Acts| {
@@ -82,6 +86,7 @@ fn quotable(recaller: &Recaller, hit: &Hit) -> Result<Vec<Range<usize>>> {
             .filter(|clause| {
                 !pretends
                     && (impersonal(&clause.acts) < 0.97 || is_personal(&message.text[clause.range.clone()]))
+                    && clause.acts.any(&[Act::Recall, Act::Total]) < 0.9
                     && !pasted(&clause.range)
             })
             .map(|clause| clause.range)

@@ -69,10 +69,11 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
     let asks_for_one = pattern!(r"(?i)^\W*(?:wh(?:ich|o|ere)|what['’]?s|what is)").is_match(&query.text)
         && query.acts.of(Act::Recall) > 0.4;
     let mut ranked = Ranked { notes: Vec::new(), terms: query.terms.clone(), asks_for_one, tier: 0, sufficient: false };
+    let placed: Vec<(u8, &Note)> = view.known().map(|note| (tier_of(note), note)).collect();
     while ranked.tier < tiers::ARCHIVE && !ranked.sufficient {
         ranked.tier += 1;
-        let members = view.known().filter(|note| tier_of(note) == ranked.tier && is_history(note));
-        ranked.notes.extend(members.map(|note| (scorer.score(note), note)));
+        let members = placed.iter().filter(|(tier, note)| *tier == ranked.tier && is_history(note));
+        ranked.notes.extend(members.map(|&(_, note)| (scorer.score(note), note)));
         ranked.notes.sort_by(|a, b| b.0.total_cmp(&a.0));
         // Close is not enough: it must hold, and mention all that the question names.
         let settles = |(score, note): &(f32, &Note)| {
@@ -82,10 +83,11 @@ pub fn search<'a>(query: &Query, view: View<'a>, wants_past: bool) -> Ranked<'a>
                 && query.who.without(&note.terms).is_empty()
         };
         let is_newest = |note: &Note| {
-            !view.current().any(|other| {
-                other.memory.subject == note.memory.subject
+            !placed.iter().any(|(tier, other)| {
+                *tier > ranked.tier
                     && other.memory.learnt > note.memory.learnt
-                    && tier_of(other) > ranked.tier
+                    && other.memory.subject == note.memory.subject
+                    && other.memory.holds(view.now)
             })
         };
         ranked.sufficient = !wants_past && ranked.notes.first().is_some_and(|best| settles(best) && is_newest(best.1));

@@ -46,7 +46,7 @@ fn whichever_commit_fails_the_store_is_as_it_was_and_the_next_try_works() {
         }),
         ("undo", |life| life.memories.undo().map(drop)),
         ("import", |life| {
-            let records = Life::of(&[]).records();
+            let records = life.records();
             life.memories.store_records(records, &mut Default::default(), false)
         }),
         ("index", |life| life.memories.index_words()),

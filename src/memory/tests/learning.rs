@@ -11,6 +11,32 @@ fn small_talk_fiction_and_the_assistants_words_are_not_learnt() {
 }
 
 #[test]
+fn an_introduction_is_learnt_unless_it_is_staged() {
+    let mut life = Life::of(&["hi, i'm Noor, i teach chemistry at a school in Leeds"]);
+    life.recalls("what is seven times nine?", &["Noor"], &["chemistry"]);
+    life.recalls("what do I teach?", &["chemistry"], &[]);
+    let mut others = Life::of(&["Let's role-play. Hi, I'm Tom, I live in a lighthouse.", "Hi, I'm Canadian."]);
+    others.recalls("what is seven times nine?", &[], &["Tom", "Canadian"]);
+}
+
+#[test]
+fn a_subject_stays_with_its_verb_and_a_new_budget_is_no_expense() {
+    let mut life = Life::of(&[
+        "my sister Amal is vegan and is visiting in February",
+        "we're redoing the kitchen this spring, budget is £6000",
+        "actually the kitchen budget is £7000 now",
+    ]);
+    assert!(life.listed().iter().any(|text| text.starts_with("my sister Amal is vegan")), "{:?}", life.listed());
+    let bank = life.memories.bank().unwrap();
+    assert!(bank.live().all(|note| !matches!(note.memory.form, crate::domain::Form::Entry { .. })));
+}
+
+#[test]
+fn an_earlier_question_is_not_quoted_as_its_own_answer() {
+    Life::of(&["what's my dog called?"]).recalls("what's my dog called?", &[], &["wrote"]);
+}
+
+#[test]
 fn a_taste_can_turn_and_turn_back() {
     let mut life = Life::of(&["I really like liquorice.", "I can't stand liquorice now."]);
     assert_eq!(life.listed(), ["Dislikes liquorice"]);

@@ -1,5 +1,6 @@
 //! The reader cuts a message into clauses and says what each one does, what it is about, and which words matter.
 
+mod introduction;
 pub mod labels;
 pub mod network;
 
@@ -15,8 +16,8 @@ use super::embedder::Embedder;
 use super::hub::OnDownload;
 use super::mlp::{argmax, sigmoid, softmax};
 use crate::domain::Vector;
-use crate::text::sentences;
 use crate::text::words::Terms;
+use crate::text::{pattern, sentences};
 
 const WEIGHTS: &[u8] = include_bytes!("../../../assets/weights/reader.safetensors");
 /// The tensors in the weights file that hold the known subjects: their names, a line each, and their vectors.
@@ -90,7 +91,11 @@ impl Reader {
     /// The clauses of the writer's own sentences; pasted material is passed over.
     pub fn read(&self, text: &str) -> Result<Vec<Clause>> {
         let mut clauses = Vec::new();
-        for sentence in sentences::own(text) {
+        for mut sentence in sentences::own(text) {
+            if let Some((name, rest)) = self.introduction(text, &sentence)? {
+                clauses.push(name);
+                sentence = rest;
+            }
             clauses.extend(self.read_sentence(text, sentence, true)?);
         }
         Ok(clauses)
@@ -153,7 +158,10 @@ impl Reader {
         // A doubtful cut after a comma is made only if it parts a question from something worth keeping.
         let needed =
             |word: usize| if &text[sentence.clone()][words[word - 1].clone()] == "," { DOUBTFUL_CUT } else { 0.0 };
-        let tried: Vec<usize> = all.clone().filter(|&word| word == 0 || (cut && opens[word] > needed(word))).collect();
+        let may_open = |word: usize| {
+            opens[word] > needed(word) && !parts_subject_from_verb(&text[sentence.clone()], words[word].start)
+        };
+        let tried: Vec<usize> = all.clone().filter(|&word| word == 0 || (cut && may_open(word))).collect();
         let (mut extents, mut heads) = label(&tried)?;
         let likeliest: Vec<Act> =
             heads.acts.to_vec2::<f32>()?.iter().map(|logits| Act::VARIANTS[argmax(logits)]).collect();
@@ -185,6 +193,12 @@ impl Reader {
         });
         Ok(clauses.collect())
     }
+}
+
+/// As a cut would in "my sister Amal | is vegan".
+fn parts_subject_from_verb(sentence: &str, at: usize) -> bool {
+    pattern!(r"^(?:is|are|has) ").is_match(&sentence[at..])
+        && pattern!(r"^(?i:my|our) \w+(?: \p{Lu}\w+)? $").is_match(&sentence[..at])
 }
 
 fn marked_runs(marks: &[Vec<f32>], clause: Range<usize>) -> Vec<(Mark, Range<usize>)> {

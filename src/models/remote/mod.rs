@@ -165,28 +165,23 @@ impl Remote {
         emit: &mut impl FnMut(Piece),
     ) -> Result<(), Failure> {
         REQUESTS.fetch_add(1, Ordering::Relaxed);
-        let mut chunks = match self
-            .transport
-            .client(true)
-            .chat()
-            .create_stream_byot::<_, Value>(request.clone())
-            .await
-            .map_err(Failure::from)
-        {
-            Err(Failure::Answered(whole)) if whole.status == 200 => {
-                // Some servers ignore the request for a stream.
-                let body: Value = serde_json::from_str(&whole.body).unwrap_or_default();
-                let text = body["choices"][0]["message"]["content"].as_str().ok_or(Failure::Answered(whole))?;
-                splitter.push(text, emit);
-                return Ok(());
-            }
-            chunks => chunks?,
-        };
+        let client = self.transport.client(true);
+        let mut chunks =
+            match client.chat().create_stream_byot::<_, Value>(request.clone()).await.map_err(Failure::from) {
+                Err(Failure::Answered(whole)) if whole.status == 200 => {
+                    // Some servers ignore the request for a stream.
+                    let body: Value = serde_json::from_str(&whole.body).unwrap_or_default();
+                    let text = body["choices"][0]["message"]["content"].as_str().ok_or(Failure::Answered(whole))?;
+                    splitter.push(text, emit);
+                    return Ok(());
+                }
+                chunks => chunks?,
+            };
         let (mut finished, mut has_text, mut bytes, mut heard) = (false, false, 0, Instant::now());
         while let Some(chunk) = chunks.next().await {
             let chunk = match chunk.map_err(Failure::from) {
                 Err(_) if finished => break,
-                Err(Failure::Endless) => return Err(Failure::Endless),
+                Err(_) if client.config().was_cut_off() => return Err(Failure::Endless),
                 Err(_) if heard.elapsed().as_secs() >= self.network.silence_seconds.get().into() => {
                     return Err(Failure::Silent);
                 }

@@ -1,6 +1,8 @@
 //! How async-openai reaches a server. Its own configuration would send `OPENAI_API_KEY` to any host, and its own
 //! transport would retry unseen and lose the status of an error that it cannot parse, so both are replaced.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -26,6 +28,8 @@ pub struct Transport {
     headers: HeaderMap,
     key: SecretString,
     http: reqwest::Client,
+    /// Each client has its own. async-openai keeps only the outermost words of an error in a stream.
+    was_cut_off: Arc<AtomicBool>,
 }
 
 /// An error status, or a whole body where a stream was expected.
@@ -65,15 +69,22 @@ impl Transport {
             // Idle connections would outlive the runtime that opened them.
             .pool_max_idle_per_host(0)
             .build()?;
-        Ok(Self { base_url: server.base_url.trim_end_matches('/').to_owned(), headers, key: key.into(), http })
+        Ok(Self {
+            base_url: server.base_url.trim_end_matches('/').to_owned(),
+            headers,
+            key: key.into(),
+            http,
+            was_cut_off: Arc::default(),
+        })
     }
 
     pub fn client(&self, expects_stream: bool) -> Client<Self> {
-        let http = self.http.clone();
+        let config = Self { was_cut_off: Arc::default(), ..self.clone() };
+        let Self { http, was_cut_off, .. } = config.clone();
         let send = move |request: HttpRequestFactory| {
-            let http = http.clone();
+            let (http, was_cut_off) = (http.clone(), was_cut_off.clone());
             async move {
-                let response = bounded(http.execute(request.build().await?).await?, expects_stream);
+                let response = bounded(http.execute(request.build().await?).await?, expects_stream, was_cut_off);
                 let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or("");
                 let is_whole =
                     ["application/json", "text/html"].iter().any(|kind| header(CONTENT_TYPE).starts_with(kind));
@@ -84,17 +95,23 @@ impl Transport {
                 Err(OpenAIError::Boxed(Box::new(Unexpected { status, retry_after, body: response.text().await? })))
             }
         };
-        Client::build(self.http.clone(), self.clone()).with_http_service(tower::service_fn(send))
+        Client::build(self.http.clone(), config).with_http_service(tower::service_fn(send))
+    }
+
+    pub fn was_cut_off(&self) -> bool {
+        self.was_cut_off.load(Ordering::Relaxed)
     }
 }
 
-fn bounded(response: reqwest::Response, is_stream: bool) -> reqwest::Response {
+fn bounded(response: reqwest::Response, is_stream: bool, was_cut_off: Arc<AtomicBool>) -> reqwest::Response {
     let (status, headers, mut total, mut line) = (response.status(), response.headers().clone(), 0, 0);
     let pieces = response.bytes_stream().map(move |piece| -> Result<_, Box<dyn std::error::Error + Send + Sync>> {
         let piece = piece?;
         total += piece.len();
         line = piece.iter().rposition(|&byte| byte == b'\n').map_or(line + piece.len(), |end| piece.len() - end);
-        if total > MOST_BYTES || is_stream && line > MOST_BYTES_A_LINE { Err(ENDLESS.into()) } else { Ok(piece) }
+        let is_endless = total > MOST_BYTES || is_stream && line > MOST_BYTES_A_LINE;
+        was_cut_off.fetch_or(is_endless, Ordering::Relaxed);
+        if is_endless { Err(ENDLESS.into()) } else { Ok(piece) }
     });
     let mut response = http::Response::new(reqwest::Body::wrap_stream(pieces));
     (*response.status_mut(), *response.headers_mut()) = (status, headers);

@@ -190,7 +190,7 @@ impl Calendar {
                     || lead.ends_with("start of")
                     || text[range.clone()].starts_with("since") =>
                 {
-                    periods.push(Period { first: period.first, last: self.today });
+                    periods.push(Period { first: period.first, last: self.today.max(period.first) });
                 }
                 _ => periods.push(period),
             }
@@ -468,6 +468,7 @@ mod tests {
             ("in the last 3 months", "2025-07-16 to 2025-10-15"),
             ("last quarter", "2025-07-01 to 2025-09-30"),
             ("since august", "2025-08-01 to 2025-10-15"),
+            ("since March 2031", "2031-03-01"),
             ("between 1 sep and 10 sep", "2025-09-01 to 2025-09-10"),
             ("more in december or in july", "2024-12-01 to 2024-12-31 | 2025-07-01 to 2025-07-31"),
         ] {

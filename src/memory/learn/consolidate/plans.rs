@@ -48,7 +48,7 @@ impl Consolidator<'_> {
                 || old.memory.is_upcoming(today.yesterday().unwrap_or(today))
                 || matches!(old.memory.form, Form::Goal { .. })
         };
-        match self.best(proposal, 0.5, |old| f32::from(droppable(old)) * refers_to(proposal, old)) {
+        match self.best(proposal, 0.5, |old| if droppable(old) { refers_to(proposal, old) } else { 0.0 }) {
             Some(id) => {
                 let was_event = self.bank.get(id).is_some_and(|old| matches!(old.memory.form, Form::Event { .. }));
                 self.retire(id, if was_event { Outcome::Cancelled } else { Outcome::Dropped }, proposal, None);
@@ -107,7 +107,7 @@ impl Consolidator<'_> {
 
     pub(super) fn matching_task(&self, proposal: &Proposal, floor: f32) -> Option<Id> {
         self.best(proposal, floor, |old| {
-            f32::from(is_task(old) && !old.shares_message_with(&proposal.note)) * refers_to(proposal, old)
+            if is_task(old) && !old.shares_message_with(&proposal.note) { refers_to(proposal, old) } else { 0.0 }
         })
     }
 

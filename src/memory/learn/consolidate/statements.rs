@@ -16,7 +16,7 @@ impl Consolidator<'_> {
         let new = &proposal.note;
         let did_something =
             proposal.acts.any(&[Act::Done, Act::Happened, Act::Progress, Act::Finish, Act::Change]) > 0.5;
-        if let Some(task) = self.matching_task(proposal, 0.65).filter(|_| did_something) {
+        if let Some(task) = did_something.then(|| self.matching_task(proposal, 0.65)).flatten() {
             self.retire(task, Outcome::Done, proposal, None);
         }
         if let Some(same) = self.best(proposal, 0.5, |old| repeats(old, proposal)) {
@@ -116,7 +116,8 @@ fn repeats(old: &Note, proposal: &Proposal) -> f32 {
         && (new.memory.form != Form::Happening || old.memory.held == new.memory.held);
     let denies = |note: &Note| crate::text::pattern!(r"(?i)\b(?:not|no|never)\b|n['’]?t\b").is_match(&note.memory.text);
     let expired = old.memory.expires.is_some_and(|last| last < new.memory.held);
-    if !comparable || expired || denies(old) != denies(new) || old.who.is_empty() != new.who.is_empty() {
+    let is_close = new.terms.is_within(&old.terms) || new.key.is_within(&old.terms);
+    if !comparable || !is_close || expired || denies(old) != denies(new) || old.who.is_empty() != new.who.is_empty() {
         0.0
     } else if new.terms.is_within(&old.terms) && new.terms.len() * 2 >= old.terms.len() {
         1.0
@@ -130,6 +131,13 @@ fn repeats(old: &Note, proposal: &Proposal) -> f32 {
 
 fn replaces(old: &Note, proposal: &Proposal) -> f32 {
     let new = &proposal.note;
+    let unrelated = old.terms.shared(&new.terms) == 0
+        && old.sense.subject.cosine(&new.sense.subject) < 0.55
+        && old.sense.text.cosine(&new.sense.text) < 0.35;
+    // Most are, and this runs for every memory.
+    if unrelated && proposal.target.is_none() && !new.key.is_within(&old.terms) {
+        return 0.0;
+    }
     let named_as_old = proposal.old.iter().any(|value| Terms::of(value).is_within(&old.terms));
     let is_origin = |note: &Note| {
         crate::text::pattern!(r"(?i)\b(?:i(?:['’]?m| am) from|originally|born in|grew up)\b")
@@ -160,9 +168,6 @@ fn replaces(old: &Note, proposal: &Proposal) -> f32 {
     let of_another = old.memory.about.is_some()
         && old.who.shared(&new.terms) + old.key.shared(&new.terms) == 0
         && old.sense.subject.cosine(&new.sense.subject) < 0.7;
-    let unrelated = old.terms.shared(&new.terms) == 0
-        && old.sense.subject.cosine(&new.sense.subject) < 0.55
-        && old.sense.text.cosine(&new.sense.text) < 0.35;
     let signals_change = heads::marks_change(&new.memory.text)
         || proposal.intent != Intent::Add
         || proposal.acts.of(Act::Change) > 0.25

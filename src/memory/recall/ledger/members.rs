@@ -92,7 +92,8 @@ impl<'a> Asked<'_, 'a> {
         let mut fits: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
         for note in self.ledger.iter().filter(|note| self.has_asked_unit(note)) {
             let fit = fits.entry(note.memory.category()).or_default();
-            *fit = (fit.0.max(2 * names(note).shared(terms).min(1) * names(note).shared(all)), fit.1 + 1);
+            let names = names(note);
+            *fit = (fit.0.max(2 * names.shared(terms).min(1) * names.shared(all)), fit.1 + 1);
         }
         let (&category, &(best, _)) = fits.iter().max_by_key(|(_, fit)| **fit).filter(|(_, fit)| fit.0 > 0)?;
         let (label, mut members) = self.whole(category);
