@@ -20,7 +20,7 @@ const FOREST_BATCH: Seq = 4096;
 const RESCORED: usize = 500;
 /// How many vectors each round visits. A question lies far from every message, and the trees guide it poorly, so the
 /// later rounds start from the middle of the best few so far.
-const ROUNDS: [usize; 3] = [12_000, 8_000, 8_000];
+const ROUNDS: [usize; 3] = [14_000, 9_000, 9_000];
 const BEST_FEW: usize = 10;
 
 impl Store {

@@ -6,7 +6,6 @@ use std::ops::{Bound, RangeInclusive};
 
 use anyhow::Result;
 use heed::{RoTxn, RwTxn};
-use rayon::prelude::*;
 
 use super::Store;
 use crate::domain::{Id, Signs, Vector};
@@ -68,31 +67,24 @@ impl Store {
 
     /// Those whose signs differ least from the vector's, in no order.
     pub fn alike(&self, txn: &RoTxn, vector: &Vector, limit: usize) -> Result<Vec<Id>> {
-        let rows: Vec<&[u8]> = self.tables.signs.iter(txn)?.map(|row| Ok(row?.1)).collect::<Result<_>>()?;
-        let (signs, share) = (vector.signs(), rows.len().div_ceil(rayon::current_num_threads()).max(1));
-        let mut found: Vec<_> = rows.par_chunks(share).flat_map_iter(|rows| nearest(&signs, rows, limit)).collect();
-        keep_least(&mut found, limit);
-        Ok(found.into_iter().filter_map(|(_, entry)| Id::from_bytes(&entry[..ID_BYTES])).collect())
-    }
-}
-
-fn nearest<'a>(signs: &Signs, rows: &[&'a [u8]], limit: usize) -> Vec<(u32, &'a [u8; SIGNED_BYTES])> {
-    let (mut found, mut farthest, mut distances) = (Vec::with_capacity(4 * limit), u32::MAX, Vec::new());
-    for (entries, _) in rows.iter().map(|row| row.as_chunks::<SIGNED_BYTES>()) {
-        measure(signs, entries, &mut distances);
-        found.extend(distances.drain(..).zip(entries).filter(|(distance, _)| *distance <= farthest));
-        if found.len() > 2 * limit {
-            farthest = keep_least(&mut found, limit).map_or(farthest, |(distance, _)| distance);
+        let (signs, mut found) = (vector.signs(), Vec::with_capacity(4 * limit));
+        let (mut farthest, mut distances) = (u32::MAX, Vec::new());
+        for row in self.tables.signs.iter(txn)? {
+            let (entries, _) = row?.1.as_chunks::<SIGNED_BYTES>();
+            // So short a loop has many cache lines on their way at once, which the next one would wait for in turn.
+            std::hint::black_box(entries.iter().fold(0, |any, entry| any | entry[SIGNED_BYTES - 1]));
+            measure(&signs, entries, &mut distances);
+            found.extend(distances.drain(..).zip(entries).filter(|(distance, _)| *distance <= farthest));
+            if found.len() > 2 * limit {
+                farthest = found.select_nth_unstable(limit).1.0;
+                found.truncate(limit);
+            }
         }
+        if found.len() > limit {
+            found.select_nth_unstable(limit);
+        }
+        Ok(found.into_iter().take(limit).filter_map(|(_, entry)| Id::from_bytes(&entry[..ID_BYTES])).collect())
     }
-    found
-}
-
-/// Gives the least of those that it drops.
-fn keep_least<T: Ord + Copy>(items: &mut Vec<T>, limit: usize) -> Option<T> {
-    let next = (items.len() > limit).then(|| *items.select_nth_unstable(limit).1);
-    items.truncate(limit);
-    next
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2+popcnt", "x86_64+popcnt"))]

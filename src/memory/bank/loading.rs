@@ -64,7 +64,9 @@ impl Archive<'_> {
     }
 
     /// The `limit` of these memories that are closest to a direction.
-    fn closest(self, ids: Vec<Id>, direction: &Vector, limit: usize) -> Result<Vec<Id>> {
+    fn closest(self, mut ids: Vec<Id>, direction: &Vector, limit: usize) -> Result<Vec<Id>> {
+        // In the table's order, neighbours share the pages that lead to them.
+        ids.sort_unstable();
         let mut scored = Vec::with_capacity(ids.len());
         for id in ids {
             let stored = self.0.tables.senses.get(self.1, id.as_bytes())?.unwrap_or_default();

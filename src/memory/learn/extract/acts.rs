@@ -107,7 +107,9 @@ impl Site<'_> {
             {
                 if says(pattern!(r"(?i)\b(?:hated|disliked)\b")) { Act::Dislike } else { Act::Like }
             }
-            Act::Log | Act::Fix if says(pattern!(r"(?i)\b(?:budget|goal|target|limit) is\b")) => Act::Goal,
+            Act::Log | Act::Fix | Act::Change if self.allows(Act::Log) && says(pattern!(r"(?i)\bbudget is\b")) => {
+                Act::Goal
+            }
             Act::Log if unnamed && owns_up(&self.turn.message.text) => Act::Fix,
             Act::Log if acts.of(Act::Log) < 0.5 && acts.any(&[Act::Log, Act::Fix]) < 0.55 => Act::Progress,
             act => act,
