@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 
 use heed::MdbError;
+use tantivy::TantivyError;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -22,7 +23,7 @@ pub struct InFolder(pub String);
 pub fn explain(error: anyhow::Error) -> anyhow::Error {
     let from_lmdb = error.downcast_ref::<heed::Error>();
     let remedy = match (from_lmdb, io_kind(&error)) {
-        (_, Some(kind)) if is_full(kind) => FULL,
+        _ if is_lack_of_room(&error) => FULL,
         // LMDB gives this for a write that the disk took only in part.
         (Some(heed::Error::Io(cause)), _) if crate::platform::is_device_error(cause) => {
             "the disk is full or failing. Nothing stored before is lost; make room and try again"
@@ -44,16 +45,15 @@ pub fn explain(error: anyhow::Error) -> anyhow::Error {
 
 /// Rebuilding an index would not help.
 pub fn is_lack_of_room(error: &anyhow::Error) -> bool {
-    io_kind(error).is_some_and(is_full) || format!("{error:?}").contains("StorageFull")
-}
-
-fn is_full(kind: ErrorKind) -> bool {
-    matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
+    let is_full = |kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge);
+    // Most of tantivy's errors give their cause only in words.
+    io_kind(error).is_some_and(is_full) || format!("{error:#}").contains("StorageFull")
 }
 
 fn io_kind(error: &anyhow::Error) -> Option<ErrorKind> {
-    match error.downcast_ref::<heed::Error>() {
-        Some(heed::Error::Io(cause)) => Some(cause.kind()),
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(heed::Error::Io(cause)), _) => Some(cause.kind()),
+        (_, Some(TantivyError::IoError(cause))) => Some(cause.kind()),
         _ => error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()).map(std::io::Error::kind),
     }
 }
@@ -71,4 +71,17 @@ pub fn commit_point() -> std::io::Result<()> {
 thread_local! {
     /// How many commit points this thread passes before one fails.
     pub static FAIL_AFTER: std::cell::Cell<Option<usize>> = const { std::cell::Cell::new(None) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_is_recognised_whichever_library_met_it() {
+        let full = || std::io::Error::from(ErrorKind::StorageFull);
+        for error in [anyhow::Error::from(full()), heed::Error::Io(full()).into(), TantivyError::from(full()).into()] {
+            assert_eq!(explain(error).to_string(), FULL);
+        }
+    }
 }

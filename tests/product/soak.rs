@@ -31,7 +31,7 @@ fn a_few_kills_lose_nothing() {
 }
 
 #[test]
-#[ignore = "takes a quarter of an hour"]
+#[ignore = "takes up to half an hour"]
 fn a_thousand_kills_lose_nothing() {
     soak(1000, rand::random());
 }
