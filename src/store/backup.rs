@@ -120,7 +120,12 @@ fn keep_one(
             remove(&entry.path())?;
         }
     }
-    let path = shelf.join(format!("{}_{occasion}.tierce", Timestamp::now().strftime(STAMP)));
+    let named_now = || shelf.join(format!("{}_{occasion}.tierce", Timestamp::now().strftime(STAMP)));
+    let mut path = named_now();
+    // The last one may be less than a millisecond old.
+    while path.exists() {
+        path = named_now();
+    }
     write(&path)?;
     let alike = backups(folder).into_iter().rev().filter(|backup| backup.occasion == occasion && backup.path != path);
     alike.skip(keep.saturating_sub(1)).try_for_each(|old| remove(&old.path))?;
