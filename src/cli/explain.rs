@@ -66,8 +66,7 @@ pub fn review(review: &Review, in_full: bool) -> String {
         text += &format!("\n{number:3} [{}] {sign} {change}", if item.accepted { 'x' } else { ' ' });
         if let Some(source) = proposal.note.memory.sources.first().filter(|_| in_full) {
             let sure = if item.applied { String::new() } else { format!(", {:.2} sure", proposal.confidence) };
-            text +=
-                &format!("\n          {}{sure}, from \"{}\"", proposal.note.memory.label(), shorten(&source.quote, 80));
+            text += &format!("\n          {}{sure}, from \"{}\"", item.label(), shorten(&source.quote, 80));
         }
     }
     text

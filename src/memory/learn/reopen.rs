@@ -42,8 +42,10 @@ impl Learner<'_> {
 /// What the session did to this memory: added or confirmed it, or ended it.
 fn traces(bank: &Bank, note: &Note, session: Id) -> Vec<ReviewItem> {
     let memory = &note.memory;
-    let effect =
-        |verb, of: &Memory| Effect { verb, memory: of.id, before: Some(of.text.clone()).filter(|_| verb != Verb::Add) };
+    let effect = |verb, of: &Memory| {
+        let before = Some(of).filter(|_| verb != Verb::Add);
+        Effect { verb, memory: of.id, before: before.map(|of| of.text.clone()), label: before.map(Memory::label) }
+    };
     let item = |source: &Source, effects| {
         let shown = Note::new(Memory { sources: vec![source.clone()], ..memory.clone() }, note.sense.clone());
         ReviewItem { proposal: Proposal::plain(Intent::Add, shown), effects, accepted: true, applied: true }

@@ -106,6 +106,13 @@ impl Study {
 }
 
 impl ReviewItem {
+    /// Of the memory that it acts on, since "got it done" says nothing of what it was.
+    pub fn label(&self) -> &'static str {
+        let effect = self.effects.iter().find(|effect| effect.verb != Verb::Add);
+        let touched = effect.filter(|effect| !matches!(effect.verb, Verb::Supersede | Verb::Conflict));
+        touched.and_then(|effect| effect.label).unwrap_or(self.proposal.note.memory.label())
+    }
+
     /// A sign for what it does, and the change in words.
     pub fn describe(&self) -> (char, String) {
         let text = &self.proposal.note.memory.text;

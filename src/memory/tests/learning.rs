@@ -67,6 +67,15 @@ fn tasks_are_ticked_off_and_events_move() {
 }
 
 #[test]
+fn the_review_names_what_a_change_acts_on() {
+    let mut life = Life::of(&["I need to descale the kettle.", "I love liquorice."]);
+    for (said, label) in [("I finally descaled the kettle.", "task"), ("Please forget that I love liquorice.", "pref")]
+    {
+        assert_eq!(life.review(said).items[0].label(), label, "{said}");
+    }
+}
+
+#[test]
 fn a_document_follows_its_edits() {
     let mut life = Life::of(&[
         "I want to work on a proposal titled \"Harbour Lights Festival\". | Go on. | The main sponsors are the ferry company, the rowing club and the fish market.",

@@ -39,8 +39,7 @@ impl App {
         change(reviewing);
         let rows = reviewing.review.items.iter().enumerate().map(|(index, item)| {
             let (sign, text) = item.describe();
-            let label =
-                format!("[{}] {sign} {}", if item.accepted { 'x' } else { ' ' }, item.proposal.note.memory.label());
+            let label = format!("[{}] {sign} {}", if item.accepted { 'x' } else { ' ' }, item.label());
             Row { is_muted: !item.accepted, ..Row::new(label, text, Target::Index(index)) }
         });
         reviewing.rows.replace(rows.collect());

@@ -84,6 +84,7 @@ fn review(session: Id) -> Box<Review> {
         verb: Verb::Supersede,
         memory: id("I live in Cork"),
         before: Some("I live in Cork".into()),
+        label: Some("fact"),
     }];
     let study = Study {
         session,

@@ -41,6 +41,9 @@ pub struct Effect {
     pub memory: Id,
     /// The text of the memory that was there before.
     pub before: Option<String>,
+    /// That memory's label.
+    #[serde(skip)]
+    pub label: Option<&'static str>,
 }
 
 pub struct Consolidator<'a> {
@@ -182,7 +185,8 @@ impl<'a> Consolidator<'a> {
     }
 
     fn record(&mut self, verb: Verb, memory: Id, before: Option<String>) {
-        self.effects.push(Effect { verb, memory, before });
+        let label = self.bank.get(memory).map(|note| note.memory.label());
+        self.effects.push(Effect { verb, memory, before, label });
     }
 }
 
