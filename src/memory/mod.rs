@@ -63,6 +63,8 @@ pub struct Memories {
     whole: Option<Bank>,
     /// The store's mark when the bank was last in step with it. Each change draws a new one at random.
     generation: Option<u64>,
+    /// The generation of the last snapshot.
+    drawn: Option<u64>,
     /// The bank with unreviewed sessions applied, and the generation and message count that it was made at.
     provisional: Option<((Option<u64>, u32), Bank)>,
     /// Messages of unreviewed sessions, so that each is read only once.
@@ -85,6 +87,7 @@ impl Memories {
             retriever: None,
             bank: Bank::default(),
             generation: None,
+            drawn: None,
             provisional: None,
             turns: HashMap::new(),
             claims: HashMap::new(),
@@ -168,8 +171,14 @@ impl Memories {
             Some(ids) => self.bank_with(ids).inspect(|_| self.whole = None)?,
             None => self.bank()?.clone(),
         };
+        self.drawn = self.generation;
         let store = self.store()?;
         Ok((bank, store.message_count(&*store.read()?)? as usize))
+    }
+
+    pub fn changed_since_snapshot(&mut self) -> Result<bool> {
+        let store = self.store()?;
+        Ok(self.drawn != Some(generation(&store, &*store.read()?)?))
     }
 
     fn with_recaller<T>(
@@ -213,7 +222,7 @@ impl Memories {
     }
 
     fn refresh(&mut self, store: &Store, txn: &RoTxn) -> Result<()> {
-        let generation = Some(store.meta(txn, "generation")?.unwrap_or(0));
+        let generation = Some(generation(store, txn)?);
         if generation != self.generation {
             self.bank = Bank::load(Archive(store, txn), &self.settings.tiers)?;
             (self.generation, self.whole) = (generation, None);
@@ -265,6 +274,10 @@ impl Memories {
         (self.bank, self.whole, self.generation) = (bank, whole, Some(generation));
         Ok(outcome)
     }
+}
+
+fn generation(store: &Store, txn: &RoTxn) -> Result<u64> {
+    Ok(store.meta(txn, "generation")?.unwrap_or(0))
 }
 
 /// Brings all that depends on the memories back in step with them.

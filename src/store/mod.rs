@@ -14,6 +14,7 @@ pub mod trouble;
 mod words;
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use heed::{RoTxn, RwTxn, WithoutTls};
@@ -24,7 +25,7 @@ pub use self::archive::Seq;
 pub use self::backup::{Backup, Occasion, backups};
 pub use self::catalogue::Card;
 pub use self::claim::Claim;
-use self::environment::Environment;
+use self::environment::{DATA_FILE, Environment};
 use self::forest::Forest;
 pub use self::format::FORMAT;
 use self::lease::Lease;
@@ -51,6 +52,11 @@ pub struct Store {
 /// Each space is a store of its own under the data folder.
 pub fn space_folder(data: &Path, space: &str) -> PathBuf {
     data.join("spaces").join(space)
+}
+
+/// When the records were last written to, by any process. It opens nothing and takes no lock.
+pub fn last_written(folder: &Path) -> Option<SystemTime> {
+    folder.join(RECORDS).join(DATA_FILE).metadata().and_then(|file| file.modified()).ok()
 }
 
 impl Store {

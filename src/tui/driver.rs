@@ -1,6 +1,7 @@
 //! Performs the app's effects, on the memory thread or in tasks, and sends back what came of them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::ZonedDateTime;
@@ -15,10 +16,12 @@ use crate::domain::{Id, SessionStatus};
 use crate::memory::Memories;
 use crate::memory::learn::Review;
 use crate::settings::{self, Settings};
+use crate::store::last_written;
 use crate::store::trouble::explain;
 use crate::text::counted;
 
 const DEMO_QUESTION: &str = "What should I cook for the family tonight?";
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 type Events = UnboundedSender<Event>;
 
@@ -39,6 +42,7 @@ impl Driver {
         let on_download = Arc::new(move |download| drop(downloads.send(Event::Download(download))));
         let assistant = Assistant::new(launch.folder.clone(), settings, on_download);
         let driver = Self { launch, assistant, events, reply: None, llm_review: None, shown: Some(Vec::new()) };
+        driver.watch_store();
         driver.refresh();
         driver.ask(|memories| memories.typed_lately().map(Event::History));
         if driver.launch.is_demo {
@@ -156,6 +160,27 @@ impl Driver {
         let shown = self.shown.clone();
         self.ask(move |memories| {
             memories.snapshot(shown.as_deref()).map(|(bank, messages)| Event::Snapshot(Box::new(bank), messages))
+        });
+    }
+
+    /// Keeps the screen in step with what other processes store.
+    fn watch_store(&self) {
+        let folder = self.launch.folder.clone();
+        let mut seen = last_written(&folder);
+        self.spawn(|assistant, events| async move {
+            let mut before = seen;
+            while !events.is_closed() {
+                tokio::time::sleep(WATCH_INTERVAL).await;
+                let written = last_written(&folder);
+                // Waiting for a lull lets a commit end, and spares a reload for each batch of an import.
+                if std::mem::replace(&mut before, written) == written && seen != written {
+                    seen = written;
+                    if let Ok(true) = assistant.memory.call(Memories::changed_since_snapshot).await {
+                        events.send(Event::StoreChanged).ok();
+                    }
+                }
+            }
+            Ok(None)
         });
     }
 

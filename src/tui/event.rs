@@ -15,6 +15,7 @@ use crate::settings::Chat;
 pub enum Event {
     Input(crossterm::event::Event),
     Idle,
+    StoreChanged,
     Download(Download),
     /// So many messages still lack vectors. At 0, memories may have changed in the background.
     Indexing(usize),

@@ -50,6 +50,19 @@ async fn two_interfaces_an_import_and_a_client_see_each_other_and_lose_nothing()
 }
 
 #[test]
+fn an_untouched_interface_shows_what_another_process_adds_and_purges() {
+    let server = Server::saying("Noted.");
+    let home = Home::with_server(&server.url, "local");
+    home.import(&LIFE);
+    let mut terminal = Terminal::open(&home);
+    terminal.sees("Tartu").press("/memory\r").sees("2 memories");
+    home.json(&["memory", "add", "I play the oboe"]);
+    terminal.sees("oboe");
+    home.json(&["memory", "forget", &home.id_of("oboe"), "--purge"]);
+    terminal.until("the purged memory gone", |screen| !screen.contents().contains("oboe"));
+}
+
+#[test]
 fn a_backup_is_made_and_restored_while_an_interface_is_open() {
     let server = Server::saying("Noted.");
     let home = Home::with_server(&server.url, "local");

@@ -117,6 +117,7 @@ impl App {
             Event::Input(input) => self.input(input),
             Event::Idle if self.can_go_idle() => self.end(false),
             Event::Idle => {}
+            Event::StoreChanged => self.effects.push(Effect::Refresh),
             Event::Download(download) => self.download = (download.done < download.total).then_some(download),
             Event::Indexing(left) => {
                 self.indexing = left;
