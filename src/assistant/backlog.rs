@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Assistant;
 use crate::domain::Session;
+use crate::models::threads::in_parallel;
 use crate::models::{embedder, retriever};
 
 /// Sessions read in parallel and then committed together.
@@ -51,7 +52,7 @@ impl Assistant {
             self.settings.recall.archive_vectors && retriever::name(&self.settings.embedding) == embedder::NAME;
         if let (true, Ok(reader)) = (is_wanted, self.reader().await) {
             texts.truncate(embedder::MOST_RECENT / 2);
-            super::blocking(move || embedder::in_parallel(&texts, |text| reader.embedder.embed(text))).await.ok();
+            super::blocking(move || in_parallel(&texts, |text| reader.embedder.embed(text))).await.ok();
         }
     }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::corpus::{self, LARGEST, SIZES};
 use super::{cache, median, milliseconds, reader, target};
-use crate::models::embedder::in_parallel;
+use crate::models::threads::in_parallel;
 
 fn arguments(data: &Path, rest: &[&str]) -> Vec<String> {
     std::fs::write(

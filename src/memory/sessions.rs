@@ -9,8 +9,8 @@ use super::learn::llm::Brief;
 use super::learn::{Learner, Review, Study, Transcript, Turn};
 use super::{Archive, Memories, settle, tiers};
 use crate::domain::{Id, Message, Session, SessionStatus, Source};
-use crate::models::embedder::in_parallel;
 use crate::models::reader::Reader;
+use crate::models::threads::in_parallel;
 use crate::settings::Settings;
 use crate::store::Store;
 

@@ -11,7 +11,7 @@ use super::recall::grpo::{self, Exercise};
 use super::recall::{Policy, Query, View};
 use super::sessions::NO_READER;
 use crate::domain::{Form, Id};
-use crate::models::embedder::in_parallel;
+use crate::models::threads::in_parallel;
 
 const FEWEST_QUESTIONS: usize = 12;
 const MOST_QUESTIONS: usize = 900;

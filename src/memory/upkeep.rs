@@ -8,9 +8,9 @@ use super::cards::Tag;
 use super::note::Note;
 use super::{Archive, Memories};
 use crate::domain::{Message, Provenance, Session, Vector};
-use crate::models::embedder::in_parallel;
 use crate::models::reader::{Reader, Sense};
 use crate::models::retriever::{self, Retriever};
+use crate::models::threads::in_parallel;
 use crate::store::{Seq, Store};
 use crate::text::dates;
 

@@ -123,7 +123,7 @@ mod tests {
     use crate::models::embedder::Embedder;
 
     #[test]
-    fn it_agrees_with_the_same_model_in_rten() {
+    fn it_agrees_with_the_same_model_in_int8() {
         let text = "The ferry to the island leaves at seven.";
         let own = Bert::load("sentence-transformers/all-MiniLM-L6-v2", Arc::new(drop)).unwrap().embed(text).unwrap();
         let cosine = Vector::new(&own).cosine(&Embedder::load(Arc::new(drop)).unwrap().embed(text).unwrap());

@@ -1,4 +1,4 @@
-//! all-MiniLM-L6-v2 in rten.
+//! Text to vectors, with all-MiniLM-L6-v2.
 //!
 //! The model is int8, whose output depends on the other texts of a batch, so every text runs alone.
 
@@ -6,12 +6,11 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
-use rayon::prelude::*;
-use rten::{Model, ModelOptions, NodeId};
-use rten_tensor::{NdTensor, Tensor};
 use tokenizers::{Tokenizer, TruncationParams};
 
 use super::hub::{OnDownload, Repository};
+use super::minilm::MiniLm;
+use super::threads::in_a_burst;
 use crate::domain::{DIMENSIONS, Vector};
 
 pub const NAME: &str = crate::domain::EMBEDDER;
@@ -20,19 +19,13 @@ const MAX_TOKENS: usize = 256;
 /// More than the window can hold; it spares the tokenizer the rest of a long paste.
 const MAX_BYTES: usize = 16 * MAX_TOKENS;
 /// The last layer knows the topic; earlier ones still know the grammar, which the tagger needs.
-const OUTPUTS: [&str; LAYERS] = [
-    "/encoder/layer.0/output/LayerNorm/Add_1_output_0",
-    "/encoder/layer.3/output/LayerNorm/Add_1_output_0",
-    "last_hidden_state",
-];
+const KEPT_BLOCKS: [usize; LAYERS] = [0, 3, 5];
 pub const LAYERS: usize = 3;
 pub const MOST_RECENT: usize = 4096;
 
 pub struct Embedder {
-    model: Model,
+    model: MiniLm,
     tokenizer: Tokenizer,
-    inputs: Vec<NodeId>,
-    outputs: Vec<NodeId>,
     /// A sentence that the reader has just read is often wanted again: as a message, a memory or a search.
     /// The older half goes when the newer is full.
     recent: Mutex<[HashMap<String, Vector>; 2]>,
@@ -59,20 +52,14 @@ impl Embedder {
         let repository = Repository::new(NAME, on_download);
         let (weights, vocabulary) = (repository.file(WEIGHTS)?, repository.file("tokenizer.json")?);
         let damaged = |path: &std::path::Path| format!("{} is damaged; delete it to download it again", path.display());
-        let (model, tokenizer) = rten::thread_pool().run(|| {
-            rayon::join(
-                || ModelOptions::with_all_ops().prepack_weights(true).load_file(&weights),
-                || Tokenizer::from_file(&vocabulary),
-            )
-        });
+        let (model, tokenizer) =
+            in_a_burst(|| Ok(rayon::join(|| MiniLm::load(&weights), || Tokenizer::from_file(&vocabulary))))?;
         let model = model.with_context(|| damaged(&weights))?;
         let mut tokenizer = tokenizer.map_err(|error| anyhow!(error)).with_context(|| damaged(&vocabulary))?;
         // The file pads and cuts to 128 tokens.
         let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
         tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
-        let nodes = |names: [&str; 3]| names.iter().map(|name| model.node_id(name)).collect::<Result<Vec<_>, _>>();
-        let (inputs, outputs) = (nodes(["input_ids", "attention_mask", "token_type_ids"])?, nodes(OUTPUTS)?);
-        Ok(Self { model, tokenizer, inputs, outputs, recent: Mutex::default() })
+        Ok(Self { model, tokenizer, recent: Mutex::default() })
     }
 
     pub fn is_cached() -> bool {
@@ -93,13 +80,7 @@ impl Embedder {
             .tokenizer
             .encode(&text[..text.floor_char_boundary(MAX_BYTES)], true)
             .map_err(|error| anyhow!(error))?;
-        let shape = [1, encoding.len()];
-        let ids = NdTensor::from_data(shape, encoding.get_ids().iter().map(|&id| id as i32).collect::<Vec<_>>());
-        let values = [ids, NdTensor::full(shape, 1), NdTensor::zeros(shape)];
-        let inputs = self.inputs.iter().copied().zip(values.map(Into::into)).collect();
-        let layers = self.model.run(inputs, &self.outputs, None)?.into_iter();
-        let layers: Vec<Vec<f32>> =
-            layers.map(|layer| Ok(Tensor::<f32>::try_from(layer)?.into_data())).collect::<Result<_>>()?;
+        let layers = in_a_burst(|| self.model.states(encoding.get_ids(), &KEPT_BLOCKS))?;
         let (sentence, mut recent) = (mean(&layers[LAYERS - 1]), self.recent());
         if recent[0].len() >= MOST_RECENT {
             recent[1] = std::mem::take(&mut recent[0]);
@@ -109,7 +90,45 @@ impl Embedder {
     }
 }
 
-/// Maps over every core, on the embedder's own threads so that the two do not compete.
-pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
-    rten::thread_pool().run(|| items.par_iter().map(&work).collect())
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rten_tensor::{NdTensor, Tensor};
+
+    use super::*;
+
+    /// Stored vectors and the trained weights both rest on what the graph gives.
+    #[test]
+    fn it_gives_exactly_what_the_onnx_graph_does() {
+        let own = Embedder::load(Arc::new(drop)).unwrap();
+        let file = Repository::new(NAME, Arc::new(drop)).file(WEIGHTS).unwrap();
+        let graph = rten::ModelOptions::with_all_ops().load_file(file).unwrap();
+        let nodes = |names: [&str; 3]| names.map(|name| graph.node_id(name).unwrap());
+        let block = |index| format!("/encoder/layer.{index}/output/LayerNorm/Add_1_output_0");
+        let outputs = nodes([&block(0), &block(3), "last_hidden_state"]);
+        for text in
+            ["", "My dog is called Biscuit", "Ça coûte 12 € 한국어 🐝", &"The ferry leaves at seven. ".repeat(60)]
+        {
+            let ids: Vec<i32> =
+                own.tokenizer.encode(text, true).unwrap().get_ids().iter().map(|&id| id as i32).collect();
+            let shape = [1, ids.len()];
+            let values = [NdTensor::from_data(shape, ids), NdTensor::full(shape, 1), NdTensor::zeros(shape)];
+            let inputs =
+                nodes(["input_ids", "attention_mask", "token_type_ids"]).into_iter().zip(values.map(Into::into));
+            let theirs = graph.run(inputs.collect(), &outputs, None).unwrap().into_iter();
+            let theirs: Vec<_> = theirs.map(|layer| Tensor::<f32>::try_from(layer).unwrap().into_data()).collect();
+            assert!(own.tokens(text).unwrap().layers == theirs, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_file_is_an_error() {
+        let whole = std::fs::read(Repository::new(NAME, Arc::new(drop)).file(WEIGHTS).unwrap()).unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for bytes in [&whole[..whole.len() / 2], b"<html>Not found</html>", b""] {
+            std::fs::write(&file, bytes).unwrap();
+            assert!(MiniLm::load(file.path()).is_err());
+        }
+    }
 }

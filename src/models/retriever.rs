@@ -5,10 +5,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 
 use super::bert::Bert;
-use super::embedder::{self, in_parallel};
+use super::embedder;
 use super::hub::OnDownload;
 use super::reader::Reader;
 use super::remote::Remote;
+use super::threads::in_parallel;
 use crate::domain::Vector;
 use crate::settings::{Server, Settings};
 

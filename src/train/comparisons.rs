@@ -12,9 +12,9 @@ use crate::memory::learn::{Proposal, Turn, extract};
 use crate::memory::note::Note;
 use crate::memory::recall::grpo::{self, Exercise};
 use crate::memory::recall::{Policy, Query, View};
-use crate::models::embedder::in_parallel;
 use crate::models::mlp::{Example, Mlp, argmax};
 use crate::models::reader::Reader;
+use crate::models::threads::in_parallel;
 use crate::settings::Settings;
 
 type Lines = Vec<(String, String)>;

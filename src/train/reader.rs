@@ -14,9 +14,10 @@ use strum::{EnumCount, VariantArray};
 use super::corpus::{Tag, Tagged};
 use super::{augment, is_held_out, percent};
 use crate::domain::{Area, DIMENSIONS};
-use crate::models::embedder::{Embedder, in_parallel};
+use crate::models::embedder::Embedder;
 use crate::models::reader::network::{self, ClauseOutputs, Extent, FEATURES, Network, Noise, WordOutputs};
 use crate::models::reader::{Act, Mark, SUBJECT_NAMES, SUBJECT_SHARPNESS, SUBJECT_VECTORS};
+use crate::models::threads::in_parallel;
 use crate::text::sentences;
 
 const EPOCHS: usize = 9;
